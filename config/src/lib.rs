@@ -1,0 +1,4 @@
+//! The default configuration, embedded.
+
+pub const PERMISSIONS: &str = include_str!("../permissions.toml");
+pub const NEW_PROFILE: &str = include_str!("../new-profile.toml");

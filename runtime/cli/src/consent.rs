@@ -1,0 +1,54 @@
+//! `htx trust` and `htx approve`: the two ways in which a person says yes.
+
+use htx_core::store::Store;
+use htx_core::text::one_line;
+use htx_core::{Engine, Result};
+
+use crate::Exit;
+use crate::terminal::{self, complain, say};
+
+pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
+    let settings = engine.settings();
+    if let Some(problem) = settings.problems().into_iter().find(|problem| problem.code != htx_core::Code::NotInProfile)
+    {
+        return Err(problem.clone());
+    }
+    let awaiting = settings.awaiting_trust();
+    if awaiting.is_empty() {
+        say("Nothing awaits trust.");
+        return Ok(Exit::Done);
+    }
+    say(format_args!("In {}:", engine.project.root.display()));
+    awaiting.iter().for_each(|reason| say(format_args!("  {}", one_line(reason))));
+    match if yes { Some(true) } else { terminal::agrees("Trust this?") } {
+        Some(true) => {}
+        Some(false) => return Ok(Exit::Failed),
+        None => {
+            complain(
+                "Nothing was trusted, since there is no terminal to ask on. To accept the above, run `htx trust --yes`.",
+            );
+            return Ok(Exit::Failed);
+        }
+    }
+    let trust = engine.store.trust(&engine.project);
+    for loosening in &settings.loosenings {
+        trust.accept(loosening.subject, &loosening.content)?;
+    }
+    say("Trusted.");
+    Ok(Exit::Done)
+}
+
+pub fn approve(id: Option<&str>) -> Result<Exit> {
+    let store = Store::default();
+    let Some(id) = id else {
+        let waiting = store.waiting_approvals()?;
+        if waiting.is_empty() {
+            say("No call waits for approval.");
+        }
+        waiting.iter().for_each(|call| say(format_args!("{}  in {}\n{}\n", call.id, call.project, call.question)));
+        return Ok(Exit::Done);
+    };
+    let approved = store.approve(id)?;
+    say(format_args!("Approved once, in {}:\n{}", approved.project, approved.question));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,26 @@
+//! The definitions that ship with the program. The build has checked them, so reading them cannot fail.
+
+use std::sync::LazyLock;
+
+use htx_macros::definitions;
+use htx_spec::adapter::Adapter;
+use htx_spec::permissions::{PathRules, Permissions};
+use htx_spec::profile::Library;
+
+pub static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(definitions!("adapters")));
+pub static PROFILES: LazyLock<Library> = LazyLock::new(|| compiled(definitions!("profiles")));
+pub static PATH_RULES: LazyLock<PathRules> = LazyLock::new(|| compiled(definitions!("path-rules")));
+pub static PERMISSIONS: LazyLock<Permissions> = LazyLock::new(|| {
+    Permissions::parse("config/permissions.toml", htx_config::PERMISSIONS).expect("every test loads the defaults")
+});
+
+pub fn compiled<T: serde::de::DeserializeOwned>(json: &str) -> T {
+    serde_json::from_str(json).expect("the macro wrote this from the same type")
+}
+
+pub fn adapter(id: &str) -> Result<&'static Adapter, String> {
+    ADAPTERS.iter().find(|adapter| adapter.id == id).ok_or_else(|| {
+        let hint = htx_spec::choices_hint(id, ADAPTERS.iter().map(|adapter| &adapter.id));
+        format!("no assistant is named `{id}`. {hint}")
+    })
+}

@@ -1,0 +1,73 @@
+//! What a handler is given.
+
+use std::sync::Arc;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use htx_spec::tool::Access;
+
+use crate::policy::Policy;
+use crate::{Code, Engine, Failure, Page, Project, ReadPath, Result, Settings, WritePath, access};
+
+/// Room in an answer for its summary, its warnings and the marker of a cut.
+const ENVELOPE_BYTES: usize = 1_000;
+
+/// Lets a door stop a call that is under way.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+pub struct Call<'a> {
+    pub engine: &'a Engine,
+    pub settings: &'a Settings,
+    pub(crate) cancel: &'a Cancel,
+    /// Identifies this exact call to an approval.
+    pub(crate) fingerprint: &'a (dyn Fn() -> String + Sync),
+    pub(crate) approved: OnceLock<Result<bool>>,
+}
+
+impl Call<'_> {
+    pub fn project(&self) -> &Project {
+        &self.engine.project
+    }
+
+    pub fn policy(&self) -> Result<&Policy> {
+        self.settings.policy.as_ref().map_err(Clone::clone)
+    }
+
+    /// Authorizes a path that the handler came upon by itself.
+    pub fn readable(&self, given: &str) -> Result<ReadPath> {
+        access::authorize(self, given, Access::Read)
+    }
+
+    pub fn writable(&self, given: &str) -> Result<WritePath> {
+        WritePath::authorize(self, given)
+    }
+
+    /// Passes if a person has agreed to this exact call. Otherwise the call ends here and the door asks; with a yes
+    /// it starts again. So ask before changing anything.
+    pub fn confirm(&self, question: impl Into<String>) -> Result<()> {
+        match self.approved.get_or_init(|| self.engine.store.spend_approval(&(self.fingerprint)())).clone()? {
+            true => Ok(()),
+            false => Err(Failure::new(Code::NeedsConfirmation, question)),
+        }
+    }
+
+    /// An empty page with the room that this answer has.
+    pub fn page(&self) -> Page {
+        Page::new(self.settings.profile.max_output_bytes - ENVELOPE_BYTES)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.0.load(Ordering::Relaxed)
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Failure::new(Code::Cancelled, "The call was cancelled.")) } else { Ok(()) }
+    }
+}

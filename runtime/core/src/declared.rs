@@ -1,0 +1,155 @@
+//! What a project's committed files ask for, before any question of trust.
+
+use std::collections::BTreeMap;
+
+use htx_spec::permissions::Permissions;
+use htx_spec::profile::{self, Known, Library, Profile, ProfileSpec};
+use htx_spec::{Document, Mistake, Mistakes, choices_hint};
+use serde::{Deserialize, Serialize};
+
+use crate::sources::Sources;
+use crate::{Catalog, Code, Failure, Result, builtin};
+
+pub const ENVIRONMENT: &str = ".higpertext/config/environment.json";
+pub const PERMISSIONS: &str = ".higpertext/config/permissions.toml";
+pub const PROFILES: &str = ".higpertext/profiles";
+const JSON_PROFILES: &str = "src/config/profiles";
+
+/// The keys of `environment.json` that mean something here. Others are left alone.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Environment {
+    pub active_profile: Option<String>,
+    pub assistants: Option<Vec<String>>,
+}
+
+impl Environment {
+    pub fn load(sources: &mut Sources) -> Result<Self, Mistakes> {
+        Self::parse(&sources.text(ENVIRONMENT)?.unwrap_or_default())
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Mistakes> {
+        Document::json(ENVIRONMENT, text)?.decode(|environment: &mut Self, document| {
+            environment.active_profile.take_if(|name| name.trim().is_empty());
+            for (index, id) in environment.assistants.iter().flatten().enumerate() {
+                if let Err(unknown) = builtin::adapter(id) {
+                    document.flag(&format!("assistants/{index}"), unknown);
+                }
+            }
+        })
+    }
+
+    /// The project's assistants: all of them, unless it lists some.
+    pub fn assistants(&self) -> Vec<String> {
+        self.assistants.clone().unwrap_or_else(|| builtin::ADAPTERS.iter().map(|adapter| adapter.id.clone()).collect())
+    }
+
+    pub fn profile_name(&self) -> Result<&str> {
+        self.active_profile.as_deref().ok_or_else(|| {
+            let message = format!("No profile is active: {ENVIRONMENT} names none. Run `htx init` in the project.");
+            Failure::new(Code::NotInProfile, message)
+        })
+    }
+}
+
+pub fn permissions(sources: &mut Sources) -> Result<Permissions, Mistakes> {
+    sources.text(PERMISSIONS)?.map_or_else(|| Ok(Permissions::default()), |text| Permissions::parse(PERMISSIONS, &text))
+}
+
+/// A profile's name with the project's own definitions that it needs. Built-in ones stay names, so that accepting
+/// one covers what it becomes in a later release.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    pub name: String,
+    pub own: Library,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self { name: profile::DEFAULT.to_owned(), own: Library::new(), warnings: Vec::new() }
+    }
+}
+
+/// The file of each profile that the project defines.
+pub fn profile_files(sources: &mut Sources) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::new();
+    for (folder, extension) in [(JSON_PROFILES, ".json"), (PROFILES, ".toml")] {
+        for file in sources.list(folder) {
+            if let Some(name) = file.strip_suffix(extension).filter(|name| !name.starts_with('.')) {
+                files.insert(name.to_owned(), format!("{folder}/{file}"));
+            }
+        }
+    }
+    files
+}
+
+impl Selection {
+    pub fn load(name: &str, sources: &mut Sources, catalog: &Catalog) -> Result<Self> {
+        let files = profile_files(sources);
+        let mut names: Vec<String> = builtin::PROFILES.keys().chain(files.keys()).cloned().collect();
+        names.sort();
+        names.dedup();
+        if !names.iter().any(|known| known == name) {
+            let message = format!("No profile is named `{name}`. {}", choices_hint(name, &names));
+            return Err(Failure::new(Code::UnknownProfile, message));
+        }
+        let known = Known { tools: &catalog.ids(), profiles: &names };
+        let mut selection = Self { name: name.to_owned(), ..Self::default() };
+        let (mut wanted, mut lines, mut mistakes) = (vec![name.to_owned()], BTreeMap::new(), Mistakes::default());
+        while let Some(name) = wanted.pop() {
+            let Some(file) = files.get(&name).filter(|_| !lines.contains_key(&name)) else { continue };
+            let read = mistakes.keep(selection.read(&name, file, sources, &known));
+            lines.insert(name.clone(), read.as_ref().map_or(1, |(_, line)| *line));
+            if let Some((spec, _)) = read {
+                wanted.extend(spec.extends.iter().cloned());
+                selection.own.insert(name, spec);
+            }
+        }
+        for (name, line) in &lines {
+            if let Some(cycle) = profile::cycle_through(name, &selection.own, &files[name], *line) {
+                mistakes.push(cycle);
+            }
+        }
+        Ok(mistakes.or(selection)?)
+    }
+
+    fn read(
+        &mut self,
+        name: &str,
+        file: &str,
+        sources: &mut Sources,
+        known: &Known<'_>,
+    ) -> Result<(ProfileSpec, usize), Mistakes> {
+        let text = sources.text(file)?.unwrap_or_default();
+        if file.ends_with(".json") {
+            let (spec, unknown) = ProfileSpec::parse_json(file, &text, known)?;
+            if !unknown.is_empty() {
+                self.warnings.push(format!("{file}: left out, since htx has no such tools: {}.", unknown.join(", ")));
+            }
+            Ok((spec, 1))
+        } else if builtin::PROFILES.contains_key(name) {
+            let message =
+                format!("`{name}` is a built-in profile. Rename this file, and write extends = [\"{name}\"].");
+            Err(Mistake::new(file, 1, message).into())
+        } else {
+            ProfileSpec::parse(file, &text, known)
+        }
+    }
+
+    /// What it allows that the default profile does not.
+    pub fn beyond_default(&self, catalog: &Catalog) -> Vec<String> {
+        self.resolve(catalog).widenings(&Self::default().resolve(catalog))
+    }
+
+    pub fn resolve(&self, catalog: &Catalog) -> Profile {
+        let mut library = builtin::PROFILES.clone();
+        library.extend(self.own.clone());
+        let mut profile = Profile::resolve(&self.name, &library, &catalog.ids());
+        let is_granted = |tool: &crate::Tool| !tool.spec.always && (tool.only_reads() || !profile.read_only);
+        let granted = profile.tools.iter().filter(|id| catalog.find(id).is_some_and(is_granted)).cloned().collect();
+        profile.tools = granted;
+        profile
+    }
+}

@@ -1,0 +1,113 @@
+//! What a handler returns, and what every door hands on.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Failure, Result, text};
+
+pub struct Reply<T> {
+    pub summary: String,
+    pub data: T,
+    /// The whole answer as text, where that is neither `data.text` nor `data` as JSON.
+    pub body: Option<String>,
+    pub artifacts: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl<T: Serialize> Reply<T> {
+    pub fn new(summary: impl Into<String>, data: T) -> Self {
+        Self { summary: summary.into(), data, body: None, artifacts: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn with_body(self, body: impl Into<String>) -> Self {
+        Self { body: Some(body.into()), ..self }
+    }
+
+    /// If `wanted`, the text form is `data` as JSON, even where `data` has a `text`.
+    pub fn spelled_as_json(self, wanted: bool) -> Self {
+        Self { body: wanted.then(|| json!(self.data).to_string()).or(self.body), ..self }
+    }
+
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
+    pub fn with_artifacts(mut self, artifacts: impl IntoIterator<Item = String>) -> Self {
+        self.artifacts.extend(artifacts);
+        self
+    }
+
+    pub(crate) fn erased(self) -> Result<Reply<Value>> {
+        let Self { summary, data, body, artifacts, warnings } = self;
+        Ok(Reply { summary, data: serde_json::to_value(data).map_err(Failure::internal)?, body, artifacts, warnings })
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Envelope {
+    pub ok: bool,
+    pub summary: String,
+    pub data: Value,
+    pub artifacts: Vec<String>,
+    pub warnings: Vec<String>,
+    pub error: Option<String>,
+    #[serde(skip)]
+    pub(crate) body: Option<String>,
+}
+
+impl Envelope {
+    /// The schema of every result. It leaves out `error`, a string or null, since clients reject lists of types.
+    pub fn schema() -> serde_json::Map<String, Value> {
+        let strings = json!({"type": "array", "items": {"type": "string"}});
+        let properties = json!({
+            "ok": {"type": "boolean"},
+            "summary": {"type": "string"},
+            "data": {"type": "object"},
+            "artifacts": strings,
+            "warnings": strings,
+        });
+        let schema =
+            [("type", json!("object")), ("properties", properties), ("required", json!(["ok", "summary", "data"]))];
+        schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
+    /// The answer without its summary and warnings.
+    pub fn body(&self) -> String {
+        match (&self.error, &self.body, self.data["text"].as_str()) {
+            (Some(error), ..) => error.clone(),
+            (_, Some(body), _) => body.clone(),
+            (_, _, Some(text)) => text.to_owned(),
+            _ => self.data.to_string(),
+        }
+    }
+
+    /// The whole answer, for a client that shows the model only text.
+    pub fn text(&self) -> String {
+        let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
+        let parts = self.ok.then(|| self.summary.clone()).into_iter().chain([self.body()]).chain(warnings);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl From<Reply<Value>> for Envelope {
+    fn from(Reply { summary, data, body, artifacts, warnings }: Reply<Value>) -> Self {
+        Self { ok: true, summary, data, artifacts, warnings, error: None, body }
+    }
+}
+
+impl From<Failure> for Envelope {
+    fn from(failure: Failure) -> Self {
+        let first_line = failure.message.lines().next().unwrap_or_default();
+        Self {
+            ok: false,
+            summary: text::shorten(first_line.split_inclusive(". ").next().unwrap_or_default().trim_end(), 240)
+                .into_owned(),
+            data: json!({"code": failure.code}),
+            artifacts: Vec::new(),
+            warnings: Vec::new(),
+            error: Some(failure.message),
+            body: None,
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The call pipeline and the policy that every door shares. It knows no transport, no async runtime and no assistant.
+
+mod access;
+mod arguments;
+pub mod atomic;
+pub mod builtin;
+mod call;
+mod cap;
+mod catalog;
+pub mod declared;
+mod envelope;
+mod failure;
+pub mod filter;
+pub mod git_program;
+mod pipeline;
+pub mod policy;
+pub mod project;
+mod settings;
+pub mod sources;
+pub mod store;
+pub mod text;
+pub mod transaction;
+mod walk;
+
+pub use access::{ReadPath, WritePath};
+pub use arguments::{Arguments, Choice};
+pub use call::{Call, Cancel};
+pub use cap::Page;
+pub use catalog::{Catalog, Tool};
+pub use envelope::{Envelope, Reply};
+pub use failure::{Code, Failure, Result};
+pub use pipeline::{Confirmation, Engine, Outcome, Request};
+pub use project::Project;
+pub use settings::{Loosening, Settings};
+// For generated code.
+pub use {serde, serde_json};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(bytes))
+}
+
+/// Locks `mutex`. A panic in one call is caught and reported, and must not fail every later call.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

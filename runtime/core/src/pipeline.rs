@@ -1,0 +1,157 @@
+//! The one way to call a tool: profile, validate, authorize, confirm, run, cap, audit.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
+
+use serde_json::{Map, Value, json};
+
+use crate::store::{Record, Store, Verdict};
+use crate::{
+    Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Project, Reply, Result, Settings, Tool, arguments, cap,
+    digest, locked, text,
+};
+
+pub struct Engine {
+    pub project: Project,
+    pub catalog: Catalog,
+    pub store: Store,
+    settings: Mutex<Option<Arc<Settings>>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Request {
+    /// An id or an MCP name.
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+    /// The door, such as `mcp`, and who came through it.
+    pub door: &'static str,
+    pub client: String,
+    pub cancel: Cancel,
+}
+
+pub enum Outcome {
+    Done(Envelope),
+    /// Nothing ran. A door that can ask a person does so, approves the id on a yes, and calls again.
+    Confirm(Confirmation),
+}
+
+impl Outcome {
+    /// For a door that cannot ask, or has asked in vain.
+    pub fn into_envelope(self) -> Envelope {
+        match self {
+            Self::Done(envelope) => envelope,
+            Self::Confirm(confirmation) => confirmation.envelope(),
+        }
+    }
+}
+
+pub struct Confirmation {
+    pub id: String,
+    pub question: String,
+}
+
+impl Confirmation {
+    /// What the caller is told when no person has said yes.
+    pub fn refusal(&self) -> Failure {
+        let Self { id, question } = self;
+        let message = format!(
+            "A person must agree to this call, and none has. {question}\n\
+             Ask the user to run `htx approve {id}` in their own terminal, then repeat exactly the same call."
+        );
+        Failure::new(Code::NeedsConfirmation, message)
+    }
+
+    pub fn envelope(&self) -> Envelope {
+        let mut envelope = Envelope::from(self.refusal());
+        envelope.data["approval_id"] = self.id.as_str().into();
+        envelope
+    }
+}
+
+impl Engine {
+    /// Touches nothing on disk until the first call.
+    pub fn new(project: Project, catalog: Catalog) -> Self {
+        Self { project, catalog, store: Store::default(), settings: Mutex::default() }
+    }
+
+    /// What holds now. An edit to the profile or the policy counts from the next call.
+    pub fn settings(&self) -> Arc<Settings> {
+        let mut cached = locked(&self.settings);
+        cached.take_if(|settings| !settings.are_current(&self.store));
+        cached.get_or_insert_with(|| Arc::new(Settings::load(&self.project, &self.catalog, &self.store))).clone()
+    }
+
+    pub fn call(&self, request: &Request) -> Outcome {
+        let (started, settings) = (Instant::now(), self.settings());
+        let tool = self.catalog.get(&request.tool);
+        let mut record = Record {
+            door: request.door.to_owned(),
+            client: request.client.clone(),
+            action: tool.as_ref().map_or(&request.tool, |tool| &tool.spec.id).clone(),
+            subject: json!(request.arguments),
+            ..Record::new(&self.project)
+        };
+        let mut confirmation = None;
+        let result = tool.and_then(|tool| {
+            let run = AssertUnwindSafe(|| self.run(tool, &settings, request, &record, &mut confirmation));
+            catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("`{}` panicked", tool.spec.id))))
+        });
+        record.verdict = Verdict::of(&result);
+        record.rule = result.as_ref().err().and_then(|failure| failure.rule.clone());
+        let mut envelope = result.map_or_else(Envelope::from, Envelope::from);
+        if let Some(problem) = settings.policy_problem.as_ref().filter(|_| settings.policy.is_ok()) {
+            envelope.warnings.push(format!("The last accepted policy holds until this is fixed: {problem}"));
+        }
+        cap::apply(&mut envelope, settings.profile.max_output_bytes);
+        record.tokens = text::tokens(envelope.text().len());
+        record.duration = started.elapsed();
+        if let Err(failure) = self.store.audit(&record) {
+            envelope.warnings.push(format!("This call is missing from the audit log. {failure}"));
+        }
+        confirmation.map_or(Outcome::Done(envelope), Outcome::Confirm)
+    }
+
+    fn run(
+        &self,
+        tool: &Tool,
+        settings: &Settings,
+        request: &Request,
+        record: &Record,
+        confirmation: &mut Option<Confirmation>,
+    ) -> Result<Reply<Value>> {
+        if !settings.offers(tool) {
+            return Err(settings.refusal_of(tool));
+        }
+        let spec = &tool.spec;
+        let values = arguments::validate(spec, &request.arguments, settings.profile.read_only)?;
+        let spelled = || format!("{} {}", spec.id, json!(values));
+        let fingerprint = || digest(format!("{}\0{}", self.project.root.display(), spelled()));
+        let call = Call {
+            engine: self,
+            settings,
+            cancel: &request.cancel,
+            fingerprint: &fingerprint,
+            approved: OnceLock::new(),
+        };
+        let result = (|| {
+            if !spec.always {
+                call.policy()?;
+            }
+            let prepared = (tool.prepare)(&Arguments { call: &call, tool: spec, values: &values })?;
+            if settings.profile.confirm.contains(&spec.id) {
+                call.confirm("The profile asks for that for this tool.")?;
+            }
+            // No change is made unless its record can be written.
+            if !tool.only_reads() || values.keys().any(|name| spec.params[name].writes()) {
+                self.store.audit(&Record { verdict: Verdict::Started, ..record.clone() })?;
+            }
+            call.check_cancelled()?;
+            prepared(&call)
+        })();
+        if let Err(Failure { code: Code::NeedsConfirmation, message, .. }) = &result {
+            *confirmation = Some(self.store.request_approval(&self.project, &fingerprint(), &spelled(), message)?);
+        }
+        result
+    }
+}

@@ -1,0 +1,63 @@
+//! Whether one policy allows anything that another does not.
+
+use std::collections::BTreeSet;
+
+use htx_spec::permissions::{Permissions, Verdict};
+use htx_spec::tool::Access;
+
+use super::commands;
+use crate::project::{resolve, tidy};
+use crate::{Project, builtin};
+
+/// Spells each root as the place where it really leads, so that swapping in a link is a change like any other.
+pub fn with_resolved_roots(project: &Project, mut permissions: Permissions) -> Permissions {
+    for root in permissions.read.iter_mut().chain(&mut permissions.write).flatten() {
+        let path = project.absolute(root);
+        *root = project.shown(&resolve(&path).unwrap_or_else(|_| tidy(&path)));
+    }
+    permissions
+}
+
+/// The key for `access`, and its roots.
+pub fn roots(permissions: &Permissions, access: Access) -> (&'static str, &[String]) {
+    let (key, own, default) = match access {
+        Access::Read => ("read", &permissions.read, &builtin::PERMISSIONS.read),
+        Access::Write => ("write", &permissions.write, &builtin::PERMISSIONS.write),
+    };
+    (key, own.as_ref().or(default.as_ref()).map_or(&[], Vec::as_slice))
+}
+
+/// What `current` allows and `accepted` does not, in words for a person.
+pub fn widenings(project: &Project, current: &Permissions, accepted: &Permissions) -> Vec<String> {
+    let mut found = Vec::new();
+    for access in [Access::Read, Access::Write] {
+        let ((key, new), (_, old)) = (roots(current, access), roots(accepted, access));
+        let was_covered =
+            |root: &&String| old.iter().any(|old| project.root.join(root).starts_with(project.root.join(old)));
+        found.extend(new.iter().filter(|root| !was_covered(root)).map(|root| format!("lets agents {key} `{root}`")));
+    }
+    // Roots bind an assistant's own tools only while the project sets them.
+    for (key, new, old) in [("read", &current.read, &accepted.read), ("write", &current.write, &accepted.write)] {
+        if new.is_none() && old.is_some() {
+            found.push(format!("no longer limits where assistants {key}"));
+        }
+    }
+    let only_in = |these: &[String], those: &[String]| -> Vec<String> {
+        let those: BTreeSet<_> = those.iter().collect();
+        these.iter().filter(|pattern| !those.contains(pattern)).cloned().collect()
+    };
+    found.extend(only_in(&accepted.deny, &current.deny).iter().map(|pattern| format!("no longer denies `{pattern}`")));
+    let lifted = only_in(&current.allow, &accepted.allow);
+    found.extend(lifted.iter().map(|pattern| format!("lifts the built-in denial of `{pattern}`")));
+    for rule in accepted.commands.iter().filter(|rule| rule.verdict != Verdict::Allow) {
+        if commands::decide(&current.commands, &rule.prefix).is_none_or(|now| now.verdict < rule.verdict) {
+            found.push(format!("drops the rule `{} {}`", rule.verdict.as_str(), rule.prefix.join(" ")));
+        }
+    }
+    for rule in current.commands.iter().filter(|rule| rule.verdict == Verdict::Allow) {
+        if !accepted.commands.iter().any(|old| old.verdict == Verdict::Allow && rule.prefix.starts_with(&old.prefix)) {
+            found.push(format!("allows the command `{}`", rule.prefix.join(" ")));
+        }
+    }
+    found.iter().map(|reason| format!("permissions.toml {reason}")).collect()
+}

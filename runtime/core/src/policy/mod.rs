@@ -1,0 +1,134 @@
+//! The one policy: which paths may be read and written, and which commands may run.
+
+mod commands;
+mod loosening;
+mod paths;
+mod pattern;
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use htx_spec::permissions::{Permissions, Verdict};
+use htx_spec::tool::Access;
+pub(crate) use loosening::{widenings, with_resolved_roots};
+use paths::{Layer, PathRule};
+use pattern::{Target, fold};
+
+use crate::{Code, Failure, Project};
+
+/// What a rule says about one action.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub verdict: Verdict,
+    pub code: Code,
+    pub rule: String,
+    pub reason: String,
+}
+
+impl Decision {
+    /// The refusal of `action`, such as "Reading `.env`".
+    pub fn refusal(&self, action: &str) -> Failure {
+        let message = format!("{action} is refused by the rule `{}`. {}", self.rule, self.reason);
+        Failure { code: self.code, message, rule: Some(self.rule.clone()) }
+    }
+
+    /// The strictest of `decisions`; of equals, the first.
+    pub fn strictest(decisions: impl IntoIterator<Item = Self>) -> Option<Self> {
+        decisions.into_iter().reduce(|best, next| if next.verdict > best.verdict { next } else { best })
+    }
+}
+
+pub struct Policy {
+    project: Project,
+    folded_root: String,
+    current: Layer,
+    /// The last accepted policy, while the current one awaits trust. Both must allow an action.
+    held: Option<Layer>,
+    denials: Vec<PathRule>,
+    /// Finding git's hooks folder starts a program, so this waits for the first write.
+    protections: OnceLock<Vec<PathRule>>,
+}
+
+impl Policy {
+    pub(crate) fn new(project: &Project, current: Permissions, held: Option<Permissions>) -> Self {
+        Self {
+            project: project.clone(),
+            folded_root: fold(&project.root),
+            current: Layer::new(project, current),
+            held: held.map(|held| Layer::new(project, held)),
+            denials: paths::denials(project),
+            protections: OnceLock::new(),
+        }
+    }
+
+    /// The policy of a project that has no `permissions.toml`.
+    pub fn by_default(project: &Project) -> Self {
+        Self::new(project, with_resolved_roots(project, Permissions::default()), None)
+    }
+
+    /// The last accepted permissions, if looser ones await trust.
+    pub fn held(&self) -> Option<&Permissions> {
+        self.held.as_ref().map(|held| &held.permissions)
+    }
+
+    /// The objection to touching `path`, which is absolute and has no links left in it.
+    pub fn path(&self, path: &Path, access: Access) -> Option<Decision> {
+        let outside = self.by_layer(|layer| layer.outside_roots(&self.project, path, access));
+        Decision::strictest(self.path_by_name(path, access).into_iter().chain(outside))
+    }
+
+    /// The same, from the denials and protections alone.
+    pub fn path_by_name(&self, path: &Path, access: Access) -> Option<Decision> {
+        let target = Target::new(&self.folded_root, path);
+        let denied = self.by_layer(|layer| layer.denial(&self.denials, &target, usize::MAX));
+        if denied.is_some() || access == Access::Read {
+            return denied;
+        }
+        let protections = self.protections.get_or_init(|| paths::protections(&self.project));
+        let caught = protections.iter().filter(|rule| target.levels().any(|level| rule.catches(level)));
+        Decision::strictest(caught.map(|rule| rule.decision.clone()))
+    }
+
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.path(path, Access::Read).is_none()
+    }
+
+    /// A quicker [`Policy::may_read`] for an entry of a folder that is known to be readable.
+    pub fn may_read_entry(&self, path: &Path) -> bool {
+        let target = Target::new(&self.folded_root, path);
+        self.layers().all(|layer| layer.denial(&self.denials, &target, 1).is_none())
+    }
+
+    /// Drops what may not be read from `paths`, which count from `base`. Quickest when they are sorted.
+    pub fn retain_readable(&self, base: &Path, paths: &mut Vec<String>) {
+        let mut last_folder = (None, false);
+        paths.retain(|path| {
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+            if last_folder.0.as_deref() != Some(folder) {
+                last_folder = (Some(folder.to_owned()), self.may_read(&base.join(folder)));
+            }
+            if last_folder.1 { self.may_read_entry(&base.join(path)) } else { self.may_read(&base.join(path)) }
+        });
+    }
+
+    /// What the rules say about running `argv`. `None` is no objection.
+    pub fn command(&self, argv: &[String]) -> Option<Decision> {
+        self.by_layer(|layer| commands::decide(&layer.permissions.commands, argv))
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        std::iter::once(&self.current).chain(&self.held)
+    }
+
+    fn by_layer(&self, decide: impl Fn(&Layer) -> Option<Decision>) -> Option<Decision> {
+        let held = self.held.as_ref().and_then(&decide).map(|decision| Decision {
+            code: Code::NeedsTrust,
+            reason: format!(
+                "{} A change to permissions.toml would allow it, once a person runs `htx trust`.",
+                decision.reason
+            ),
+            ..decision
+        });
+        Decision::strictest(decide(&self.current).into_iter().chain(held))
+    }
+}

@@ -1,0 +1,127 @@
+//! Where a project is, and how its paths are spelled.
+
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs, io};
+
+use crate::{Code, Failure, Result};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// With every link resolved.
+    pub root: PathBuf,
+}
+
+impl Project {
+    pub const FOLDER: &str = ".higpertext";
+
+    /// The project of this process.
+    pub fn discover() -> Result<Self> {
+        Self::discover_from(&env::current_dir().map_err(Failure::io("open", "the current folder"))?)
+    }
+
+    pub fn discover_from(start: &Path) -> Result<Self> {
+        if let Some(root) = env::var_os("HIGPERTEXT_PROJECT_ROOT").filter(|root| !root.is_empty()) {
+            return Self::at(Path::new(&root));
+        }
+        let holding = |name: &str| start.ancestors().find(|folder| folder.join(name).exists());
+        Self::at(holding(Self::FOLDER).or_else(|| holding(".git")).unwrap_or(start))
+    }
+
+    pub fn at(root: &Path) -> Result<Self> {
+        let root = dunce::canonicalize(root).map_err(Failure::io("open the project", root.display()))?;
+        if !root.is_dir() {
+            return Err(Failure::new(Code::NotFound, format!("`{}` is a file. Name a folder.", root.display())));
+        }
+        Ok(Self { root })
+    }
+
+    /// The top of the git checkout that holds the project.
+    pub fn checkout(&self) -> Option<&Path> {
+        self.root.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
+    /// The git folder that all of the repository's worktrees share.
+    pub fn git_common_dir(&self) -> Option<PathBuf> {
+        let checkout = self.checkout()?;
+        let pointer = |file: PathBuf| file.is_file().then(|| fs::read_to_string(file).ok()).flatten();
+        let own = match pointer(checkout.join(".git")) {
+            Some(text) => checkout.join(text.strip_prefix("gitdir:")?.trim()),
+            None => checkout.join(".git"),
+        };
+        let common = pointer(own.join("commondir")).map_or_else(|| own.clone(), |text| own.join(text.trim()));
+        dunce::canonicalize(common).ok()
+    }
+
+    /// What trust is keyed by: the same for this project in every worktree.
+    pub fn identity(&self) -> String {
+        let within = self.checkout().and_then(|checkout| self.root.strip_prefix(checkout).ok());
+        match self.git_common_dir().zip(within) {
+            Some((common, within)) => format!("{}:{}", common.display(), slashed(within)),
+            None => self.root.display().to_string(),
+        }
+    }
+
+    /// `given` from the root, with `~` expanded. Links and `..` are left alone.
+    pub fn absolute(&self, given: &str) -> PathBuf {
+        expand_tilde(&self.root, given)
+    }
+
+    /// `path` as answers spell it: relative inside the project, with forward slashes.
+    pub fn shown(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.root) {
+            Ok(within) if within.as_os_str().is_empty() => ".".to_owned(),
+            Ok(within) => slashed(within).into_owned(),
+            Err(_) => slashed(path).into_owned(),
+        }
+    }
+}
+
+pub fn expand_tilde(base: &Path, given: &str) -> PathBuf {
+    let in_home = Path::new(given).strip_prefix("~").ok();
+    in_home.zip(user_home()).map_or_else(|| base.join(given), |(rest, home)| home.join(rest))
+}
+
+pub fn user_home() -> Option<&'static Path> {
+    static HOME: std::sync::LazyLock<Option<PathBuf>> =
+        std::sync::LazyLock::new(|| env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home)));
+    HOME.as_deref()
+}
+
+pub fn slashed(path: &Path) -> Cow<'_, str> {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/").into() } else { text }
+}
+
+/// `path` with `.` and `..` worked out by name alone.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(tidied.pop()),
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}
+
+/// Where `path` really leads, whether or not its end exists. A dangling link leads to its target.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fn follow(path: &Path, links_left: u8) -> io::Result<PathBuf> {
+        let missing = match dunce::canonicalize(path) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => error,
+            found => return found,
+        };
+        let (Some(parent), Some(last), 1..) = (path.parent(), path.components().next_back(), links_left) else {
+            return Err(missing);
+        };
+        let parent = follow(parent, links_left)?;
+        let joined = tidy(&parent.join(last));
+        match fs::read_link(&joined) {
+            Ok(target) => follow(&parent.join(target), links_left - 1),
+            Err(_) => Ok(joined),
+        }
+    }
+    follow(path, 40)
+}

@@ -1,0 +1,116 @@
+//! Reads a project's own definitions, and remembers what it saw so that a change is noticed.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use htx_spec::Mistake;
+
+use crate::access::open_regular;
+use crate::policy::Policy;
+use crate::project::{Project, resolve};
+use crate::transaction::Content;
+use crate::{atomic, text};
+
+pub const LARGEST_SOURCE: u64 = 16 << 20;
+
+pub struct Sources {
+    project: Project,
+    files: Vec<(PathBuf, Option<Vec<u8>>)>,
+    folders: Vec<(PathBuf, Vec<String>)>,
+    default_policy: OnceLock<Policy>,
+    /// Files that are about to be written, and that count as if they had been.
+    pending: BTreeMap<String, Content>,
+}
+
+impl Sources {
+    pub fn new(project: &Project) -> Self {
+        Self::with_pending(project, BTreeMap::new())
+    }
+
+    pub fn with_pending(project: &Project, pending: BTreeMap<String, Content>) -> Self {
+        Self {
+            project: project.clone(),
+            files: Vec::new(),
+            folders: Vec::new(),
+            default_policy: OnceLock::new(),
+            pending,
+        }
+    }
+
+    pub fn is_executable(&self, relative: &str) -> bool {
+        self.pending
+            .get(relative)
+            .map_or_else(|| atomic::is_executable(&self.project.root.join(relative)), |file| file.executable)
+    }
+
+    /// The text of the file at `relative`, with `\n` line ends. `None` if there is no such file.
+    pub fn text(&mut self, relative: &str) -> Result<Option<String>, Mistake> {
+        Ok(self.bytes(relative)?.map(|bytes| text::decode(&bytes).replace("\r\n", "\n")))
+    }
+
+    pub fn bytes(&mut self, relative: &str) -> Result<Option<Vec<u8>>, Mistake> {
+        if let Some(file) = self.pending.get(relative) {
+            return Ok(Some(file.bytes.clone()));
+        }
+        let path = self.project.root.join(relative);
+        let read = fetch(&path);
+        self.files.push((path.clone(), read.as_ref().ok().cloned()));
+        let unreadable = |cause: String| Mistake::new(relative, 1, cause);
+        let bytes = match read {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
+            read => read.map_err(|error| unreadable(format!("cannot be read: {error}.")))?,
+        };
+        // What is read here is copied into committed files, so a link must not bring in a secret.
+        let real = resolve(&path).map_err(|error| unreadable(format!("cannot be read: {error}.")))?;
+        if real != path && !self.default_policy.get_or_init(|| Policy::by_default(&self.project)).may_read(&real) {
+            return Err(unreadable("is a link to a denied file or out of the project. Copy the file in.".to_owned()));
+        }
+        Ok(Some(bytes))
+    }
+
+    /// The sorted names in a folder, with `/` after those of folders.
+    pub fn list(&mut self, relative: &str) -> Vec<String> {
+        let path = self.project.root.join(relative);
+        let mut names = names_in(&path);
+        self.folders.push((path, names.clone()));
+        let prefix = format!("{relative}/");
+        let pending = self.pending.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));
+        names.extend(pending.filter_map(|rest| rest.split_inclusive('/').next()).map(str::to_owned));
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// Compares content, since an edit can keep a file's size and time.
+    pub fn are_unchanged(&self) -> bool {
+        self.files.iter().all(|(path, seen)| fetch(path).ok() == *seen)
+            && self.folders.iter().all(|(path, seen)| names_in(path) == *seen)
+    }
+}
+
+/// The whole of a regular file that is no larger than any definition should be.
+pub fn fetch(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, size) = open_regular(path)?;
+    if size > LARGEST_SOURCE {
+        return Err(io::Error::other(format!("it is larger than {}", text::size_in_words(LARGEST_SOURCE))));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let name = |entry: fs::DirEntry| {
+        let is_folder =
+            entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+        format!("{}{}", entry.file_name().to_string_lossy(), if is_folder { "/" } else { "" })
+    };
+    let mut names: Vec<String> = fs::read_dir(folder).into_iter().flatten().flatten().map(name).collect();
+    names.sort();
+    names
+}

@@ -1,0 +1,71 @@
+//! Calls that wait for a person's yes. An approval lets that exact call pass once.
+
+use rusqlite::{OptionalExtension, params};
+
+use super::{Store, now, random_id};
+use crate::{Code, Confirmation, Failure, Project, Result, text};
+
+const LIFETIME_MILLIS: i64 = 60 * 60 * 1000;
+/// A person cannot review more than this in a prompt.
+const LONGEST_QUESTION: usize = 4_000;
+
+pub struct Approval {
+    pub id: String,
+    pub project: String,
+    pub question: String,
+}
+
+impl Store {
+    /// Records that `action` waits for approval. Asking again gives the same id.
+    pub fn request_approval(
+        &self,
+        project: &Project,
+        fingerprint: &str,
+        action: &str,
+        reason: &str,
+    ) -> Result<Confirmation> {
+        let question =
+            format!("{}\n{}", text::one_line(reason), text::one_line(&text::shorten(action, LONGEST_QUESTION)));
+        let fresh_id = random_id(4)?;
+        let id = self.database.write(|connection| {
+            connection.execute("DELETE FROM approvals WHERE expires < ?", [now()])?;
+            connection.query_row(
+                "INSERT INTO approvals (id, fingerprint, project, question, expires) VALUES (?, ?, ?, ?, ?) \
+                 ON CONFLICT (fingerprint) DO UPDATE SET expires = excluded.expires RETURNING id",
+                params![fresh_id, fingerprint, project.root.display().to_string(), question, now() + LIFETIME_MILLIS],
+                |row| row.get(0),
+            )
+        })?;
+        Ok(Confirmation { id, question })
+    }
+
+    pub fn waiting_approvals(&self) -> Result<Vec<Approval>> {
+        self.database.read(|connection| {
+            let query =
+                "SELECT id, project, question FROM approvals WHERE NOT approved AND expires >= ? ORDER BY expires";
+            connection.prepare(query)?.query_map([now()], approval)?.collect()
+        })
+    }
+
+    /// A person says yes.
+    pub fn approve(&self, id: &str) -> Result<Approval> {
+        let update = "UPDATE approvals SET approved = 1 WHERE id = ? AND expires >= ? RETURNING id, project, question";
+        let approved =
+            self.database.write(|connection| connection.query_row(update, params![id, now()], approval).optional())?;
+        approved.ok_or_else(|| {
+            let message =
+                format!("No call waits under the id `{id}`; a request lasts an hour. `htx approve` lists them.");
+            Failure::new(Code::NotFound, message)
+        })
+    }
+
+    /// Whether the call was approved, which it then no longer is.
+    pub fn spend_approval(&self, fingerprint: &str) -> Result<bool> {
+        let spend = "DELETE FROM approvals WHERE fingerprint = ? AND approved AND expires >= ?";
+        self.database.write(|connection| Ok(connection.execute(spend, params![fingerprint, now()])? > 0))
+    }
+}
+
+fn approval(row: &rusqlite::Row<'_>) -> rusqlite::Result<Approval> {
+    Ok(Approval { id: row.get(0)?, project: row.get(1)?, question: row.get(2)? })
+}

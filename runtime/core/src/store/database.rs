@@ -1,0 +1,137 @@
+//! A versioned SQLite file in the private home, opened on first use.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::home;
+use crate::{Code, Failure, Result, locked};
+
+/// Each start replays the write-ahead log, and folding it into the database costs a disk flush. Do that only now and then.
+const LOG_BYTES_WORTH_FOLDING: u64 = 256 * 1024;
+
+pub struct Schema {
+    pub file: &'static str,
+    /// The format's version is the number of these that have run.
+    pub migrations: &'static [&'static str],
+    /// Whether a commit must survive a power cut, and not only a killed process.
+    pub durable: bool,
+}
+
+pub struct Database {
+    schema: Schema,
+    connection: Mutex<Option<Connection>>,
+}
+
+impl Database {
+    pub fn new(schema: Schema) -> Self {
+        Self { schema, connection: Mutex::default() }
+    }
+
+    pub fn read<T>(&self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let mut slot = locked(&self.connection);
+        let connection = match slot.take() {
+            Some(open) => open,
+            None => self.open()?,
+        };
+        job(slot.insert(connection)).map_err(|error| self.failure(&error))
+    }
+
+    /// Runs `job` as one transaction, with other writers shut out.
+    pub fn write<T>(&self, job: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.read(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = job(&transaction)?;
+            transaction.commit().map(|()| value)
+        })
+    }
+
+    fn failure(&self, error: &rusqlite::Error) -> Failure {
+        let path = home().unwrap_or_default().join(self.schema.file);
+        let next_step = "Check that its disk is writable and has room. If the file is damaged, move it away.";
+        Failure::new(Code::Storage, format!("Cannot use `{}`: {error}. {next_step}", path.display()))
+    }
+
+    fn open(&self) -> Result<Connection> {
+        let path = home()?.join(self.schema.file);
+        if !path.exists() {
+            // Closing any handle to a file drops SQLite's locks on it, so no other opener may run meanwhile.
+            let _alone = lock_file(self.schema.file)?;
+            if !path.exists() {
+                private_file(&path)?;
+            }
+        }
+        let sql = |error| self.failure(&error);
+        let mut connection = Connection::open(&path).map_err(sql)?;
+        let log_size = fs::metadata(path.with_extension("db-wal")).map_or(0, |log| log.len());
+        connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_size < LOG_BYTES_WORTH_FOLDING)
+            .map_err(sql)?;
+        connection.busy_timeout(Duration::from_secs(5)).map_err(sql)?;
+        let latest = self.schema.migrations.len();
+        if version(&connection).map_err(sql)? < latest {
+            let _alone = lock_file(self.schema.file)?;
+            self.migrate(&mut connection).map_err(sql)?;
+        }
+        if version(&connection).map_err(sql)? > latest {
+            let message = format!("`{}` was written by a newer htx. Upgrade htx to use it.", path.display());
+            return Err(Failure::new(Code::Storage, message));
+        }
+        connection
+            .pragma_update(None, "synchronous", if self.schema.durable { "FULL" } else { "NORMAL" })
+            .map_err(sql)?;
+        Ok(connection)
+    }
+
+    fn migrate(&self, connection: &mut Connection) -> rusqlite::Result<()> {
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for (done, migration) in self.schema.migrations.iter().enumerate().skip(version(&transaction)?) {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", done as i64 + 1)?;
+        }
+        transaction.commit()
+    }
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<usize> {
+    connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|version| version as usize)
+}
+
+/// Waits until this process alone holds `name`, which it does until the file is dropped or the process dies.
+pub fn lock_file(name: &str) -> Result<File> {
+    let path = private_folder()?.join(format!("{name}.lock"));
+    let file = private_file(&path)?;
+    file.lock().map_err(Failure::io("lock", path.display()))?;
+    Ok(file)
+}
+
+fn private_folder() -> Result<PathBuf> {
+    let home = home()?;
+    let unusable = |error| {
+        Failure::new(
+            Code::Storage,
+            format!("Cannot use `{}`: {error}. Set HIGPERTEXT_HOME to a writable folder.", home.display()),
+        )
+    };
+    fs::create_dir_all(&home).map_err(unusable)?;
+    // A folder that already holds something may be shared on purpose. Our files in it are private all the same.
+    #[cfg(unix)]
+    if fs::read_dir(&home).map_err(unusable)?.next().is_none() {
+        fs::set_permissions(&home, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(unusable)?;
+    }
+    let locks = home.join("locks");
+    fs::create_dir_all(&locks).map_err(unusable)?;
+    Ok(locks)
+}
+
+fn private_file(path: &Path) -> Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(false).open(path).map_err(Failure::io("create", path.display()))
+}

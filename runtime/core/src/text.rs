@@ -1,0 +1,73 @@
+//! Turning bytes into text, and text into something short enough to show.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+pub use encoding_rs::{Encoding, UTF_8};
+
+/// How much of a file's start is enough to tell its kind and encoding.
+pub const HEAD_BYTES: usize = 64 * 1024;
+
+/// The likely encoding of a file that starts with `head`. The decoders let a byte-order mark overrule it.
+pub fn guess_encoding(head: &[u8]) -> &'static Encoding {
+    // The detector is slow, and ASCII tells it nothing.
+    let sample = &head[..head.len().min(Encoding::ascii_valid_up_to(head) + 4096)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, sample.len() == head.len() && head.len() < HEAD_BYTES);
+    detector.guess(None, Utf8Detection::Allow)
+}
+
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    guess_encoding(bytes).decode(bytes).0
+}
+
+/// `reader` as UTF-8, for files too large to hold.
+pub fn decoding<R: Read>(reader: R, encoding: &'static Encoding) -> impl Read + use<R> {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(reader)
+}
+
+/// Git's test, except that text with a UTF-16 mark is not binary.
+pub fn is_binary(head: &[u8]) -> bool {
+    Encoding::for_bom(head).is_none() && memchr::memchr(0, &head[..head.len().min(8000)]).is_some()
+}
+
+/// At most `most` bytes of `text`, ending on a whole character.
+pub fn prefix(text: &str, most: usize) -> &str {
+    &text[..text.floor_char_boundary(most)]
+}
+
+/// `text`, or its first `most` bytes and an ellipsis.
+pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most { text.into() } else { format!("{}…", prefix(text, most)).into() }
+}
+
+/// `1 file`, `2 files`, `2 matches`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
+pub fn size_in_words(bytes: u64) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} B"),
+        1024..0x10_0000 => format!("{:.1} KB", bytes as f64 / 1024.0),
+        0x10_0000..0x4000_0000 => format!("{:.1} MB", bytes as f64 / f64::from(0x10_0000)),
+        _ => format!("{:.1} GB", bytes as f64 / f64::from(0x4000_0000)),
+    }
+}
+
+/// An estimate that suits no one model.
+pub fn tokens(bytes: usize) -> usize {
+    bytes.div_ceil(4)
+}
+
+/// `text` with its control characters spelled out, so that it cannot forge a line or drive a terminal.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    let hides =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(hides) {
+        return text.into();
+    }
+    text.chars().map(|letter| if hides(letter) { letter.escape_default().to_string() } else { letter.into() }).collect()
+}

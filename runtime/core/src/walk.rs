@@ -1,0 +1,74 @@
+//! Visiting every readable file under a folder, in parallel.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use ignore::{WalkBuilder, WalkState};
+
+use crate::{Call, ReadPath, Result, locked};
+
+/// Hands a thread's state back when the walker drops that thread's visitor.
+struct Lent<'a, S> {
+    state: Option<S>,
+    returned: &'a Mutex<Vec<S>>,
+}
+
+impl<S> Drop for Lent<'_, S> {
+    fn drop(&mut self) {
+        locked(self.returned).extend(self.state.take());
+    }
+}
+
+impl ReadPath {
+    /// Calls `visit` on each regular file at or under this path, and returns the state of each thread. It passes over
+    /// links, `.git`, what is ignored or denied, and each entry for which `wanted(shown path, is a folder)` is false.
+    pub fn walk<S: Send>(
+        &self,
+        call: &Call<'_>,
+        wanted: impl Fn(&str, bool) -> bool + Sync,
+        new_state: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, ReadPath) + Sync,
+    ) -> Result<Vec<S>> {
+        if !self.is_folder()? {
+            let mut state = new_state();
+            visit(&mut state, self.clone());
+            return Ok(vec![state]);
+        }
+        let (policy, returned) = (call.policy()?, Mutex::new(Vec::new()));
+        let (wanted, visit) = (&wanted, &visit);
+        let start = self.real().as_os_str().len();
+        let shown = &|path: &Path| match path.to_str().and_then(|text| text.get(start + 1..)) {
+            // Comparing paths part by part is a measurable share of a search.
+            Some(rest) if cfg!(unix) && start > 1 && self.shown() == "." => rest.to_owned(),
+            _ => call.project().shown(path),
+        };
+        WalkBuilder::new(self.real())
+            .hidden(false)
+            .require_git(call.project().checkout().is_some())
+            .build_parallel()
+            .run(|| {
+                let mut lent = Lent { state: Some(new_state()), returned: &returned };
+                Box::new(move |entry| {
+                    let lent = &mut lent;
+                    if call.is_cancelled() {
+                        return WalkState::Quit;
+                    }
+                    let Some(entry) = entry.ok().filter(|entry| entry.depth() > 0) else { return WalkState::Continue };
+                    let Some(kind) = entry.file_type() else { return WalkState::Continue };
+                    let shown = shown(entry.path());
+                    if entry.file_name() == ".git"
+                        || !wanted(&shown, kind.is_dir())
+                        || !policy.may_read_entry(entry.path())
+                    {
+                        return WalkState::Skip;
+                    }
+                    if let Some(state) = lent.state.as_mut().filter(|_| kind.is_file()) {
+                        visit(state, Self::allowed(entry.into_path(), shown));
+                    }
+                    WalkState::Continue
+                })
+            });
+        call.check_cancelled()?;
+        Ok(std::mem::take(&mut locked(&returned)))
+    }
+}

@@ -1,0 +1,103 @@
+//! `git.diff`.
+
+use htx_core::text::{counted, one_line};
+use htx_core::{Call, Page, Reply, Result};
+
+use crate::repository::{Change, Patcher, Repository, Stage};
+use crate::{Diff, DiffInput, DiffOutput, Handlers};
+
+const HEADINGS: [(Stage, &str); 4] = [
+    (Stage::Conflicted, "conflicted"),
+    (Stage::Staged, "staged"),
+    (Stage::Unstaged, "unstaged"),
+    (Stage::Untracked, "untracked"),
+];
+const NAME_FILES: &str = "name fewer in `files`";
+
+impl Diff for Handlers {
+    fn run(call: &Call<'_>, input: DiffInput) -> Result<Reply<DiffOutput>> {
+        let (repository, policy) = (Repository::of(call)?, call.policy()?);
+        let scope = repository.scope(&input.files)?;
+        repository.read(|reader| {
+            let (mut changes, patcher) = reader.changes(&scope)?;
+            let found = changes.len();
+            let is_readable = |path: &String| policy.may_read(&repository.checkout.join(path));
+            changes.retain(|change| is_readable(&change.path) && change.renamed_from.iter().all(is_readable));
+            changes.sort_by_key(|change| change.stage);
+            let mut page = call.page();
+            // With a diff to follow, each list takes less of the room.
+            let share = page.room() / if input.detail { 12 } else { 3 };
+            let lists = HEADINGS.map(|(stage, _)| list(&repository, &changes, stage, &mut page, share));
+            let diff = input.detail.then(|| patches(call, &changes, &patcher, page)).transpose()?;
+            let branch = reader.branch()?;
+            let reply = Reply::new(summary(&branch, &changes, found), DiffOutput::default())
+                .with_body(body(&lists, diff.as_deref()));
+            let [conflicted, staged, unstaged, untracked] = lists;
+            let conflicted = Some(conflicted).filter(|paths| !paths.is_empty());
+            Ok(Reply { data: DiffOutput { branch, staged, unstaged, untracked, conflicted, diff }, ..reply })
+        })
+    }
+}
+
+fn summary(branch: &str, shown: &[Change], found: usize) -> String {
+    let count = |(stage, heading): (Stage, &str)| {
+        let count = shown.iter().filter(|change| change.stage == stage).count();
+        (count > 0).then(|| format!("{count} {heading}"))
+    };
+    let hidden = (found > shown.len()).then(|| format!("{} not shown", counted(found - shown.len(), "denied file")));
+    let parts: Vec<String> = HEADINGS.into_iter().filter_map(count).chain(hidden).collect();
+    format!("{branch}: {}", if parts.is_empty() { "clean, no changes".to_owned() } else { parts.join(", ") })
+}
+
+fn list(repository: &Repository<'_>, changes: &[Change], stage: Stage, page: &mut Page, share: usize) -> Vec<String> {
+    let changes: Vec<_> = changes.iter().filter(|change| change.stage == stage).collect();
+    let line = |change: &&Change| {
+        let path = one_line(&repository.shown(&change.path)).into_owned();
+        match (&change.renamed_from, stage) {
+            (Some(from), _) => format!("R {} -> {path}", one_line(&repository.shown(from))),
+            (None, Stage::Untracked | Stage::Conflicted) => path,
+            (None, _) => format!("{} {path}", change.letter),
+        }
+    };
+    let floor = page.room().saturating_sub(share);
+    let mut lines: Vec<String> =
+        changes.iter().map(line).take_while(|line| page.room() > floor && page.reserve(&[line])).collect();
+    if lines.len() < changes.len() {
+        lines.push(Page::omitted(&counted(changes.len() - lines.len(), "file"), NAME_FILES));
+    }
+    lines
+}
+
+fn patches(call: &Call<'_>, changes: &[Change], patcher: &Patcher<'_>, mut page: Page) -> Result<String> {
+    let changes: Vec<_> =
+        changes.iter().filter(|change| matches!(change.stage, Stage::Staged | Stage::Unstaged)).collect();
+    for (done, change) in changes.iter().enumerate() {
+        call.check_cancelled()?;
+        let starts_stage = done == 0 || changes[done - 1].stage != change.stage;
+        let heading = starts_stage.then_some(if change.stage == Stage::Staged { "# staged" } else { "# unstaged" });
+        let patch = patcher(change)?;
+        let lines: Vec<_> = heading.into_iter().chain(patch.lines()).collect();
+        let left = lines.len() - page.push_all(&lines);
+        if left > 0 {
+            let what = format!(
+                "{} of {} and {}",
+                counted(left, "line"),
+                change.path,
+                counted(changes.len() - done - 1, "more file")
+            );
+            page.omit(&what, if done == 0 { "read the file itself" } else { NAME_FILES });
+            break;
+        }
+    }
+    Ok(page.finish())
+}
+
+fn body(lists: &[Vec<String>; 4], diff: Option<&str>) -> String {
+    let sections = HEADINGS.iter().zip(lists).filter(|(_, lines)| !lines.is_empty());
+    let sections = sections.map(|((_, heading), lines)| format!("{heading}:\n{}", lines.join("\n")));
+    let fenced = diff.filter(|diff| !diff.is_empty()).map(|diff| {
+        let fence = "`".repeat(diff.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).clamp(2, 40) + 1);
+        format!("{fence}diff\n{diff}\n{fence}")
+    });
+    sections.chain(fenced).collect::<Vec<_>>().join("\n")
+}

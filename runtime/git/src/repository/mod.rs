@@ -1,0 +1,92 @@
+//! Reading a repository without changing it or running anything that it configures.
+
+mod library;
+mod program;
+
+use std::path::Path;
+
+use htx_core::project::slashed;
+use htx_core::{Call, Code, Failure, ReadPath, Result};
+
+/// A diff of a larger file is of no use to a model, and costs several times its size in memory.
+const LARGEST_DIFFED: i64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Conflicted,
+    Staged,
+    Unstaged,
+    Untracked,
+}
+
+/// Paths count from the top of the checkout.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub stage: Stage,
+    /// As in `git status --short`.
+    pub letter: char,
+    pub path: String,
+    pub renamed_from: Option<String>,
+}
+
+/// Gives the unified diff of one change.
+pub type Patcher<'a> = Box<dyn Fn(&Change) -> Result<String> + 'a>;
+
+/// `scope` lists files and folders from the top of the checkout. An empty list means everything.
+pub trait Reader {
+    fn branch(&self) -> Result<String>;
+    fn tracked(&self) -> Result<Vec<String>>;
+    fn changes(&self, scope: &[String]) -> Result<(Vec<Change>, Patcher<'_>)>;
+}
+
+pub struct Repository<'a> {
+    call: &'a Call<'a>,
+    pub checkout: &'a Path,
+}
+
+impl<'a> Repository<'a> {
+    pub fn of(call: &'a Call<'a>) -> Result<Self> {
+        let outside = || Failure::new(Code::Git, "The project is not in a git repository. Run `git init` to make one.");
+        Ok(Self { call, checkout: call.project().checkout().ok_or_else(outside)? })
+    }
+
+    /// Runs `job` on libgit2, or on the `git` program where libgit2 refuses, as it does a split or sparse index.
+    pub fn read<T>(&self, job: impl Fn(&dyn Reader) -> Result<T>) -> Result<T> {
+        match library::Library::open(self.checkout).and_then(|library| job(&library)) {
+            Err(failure) if failure.code == Code::Git => job(&program::Program::open(self.checkout)?),
+            result => result,
+        }
+    }
+
+    /// `path` from the top of the checkout, which is itself the empty string.
+    pub fn within(&self, path: &Path) -> Result<String> {
+        path.strip_prefix(self.checkout).map(|within| slashed(within).into_owned()).map_err(|_| {
+            Failure::invalid(format!("`{}` is outside the repository. Name a path in it.", path.display()))
+        })
+    }
+
+    /// The scope that `paths` name, or else the project.
+    pub fn scope(&self, paths: &[ReadPath]) -> Result<Vec<String>> {
+        let project = paths.is_empty().then_some(self.call.project().root.as_path());
+        let scope: Vec<_> =
+            paths.iter().map(ReadPath::real).chain(project).map(|path| self.within(path)).collect::<Result<_>>()?;
+        Ok(if scope.iter().any(String::is_empty) { Vec::new() } else { scope })
+    }
+
+    /// A path of the repository as answers spell it.
+    pub fn shown(&self, path: &str) -> String {
+        let project = self.call.project();
+        if project.root.as_os_str() == self.checkout {
+            path.to_owned()
+        } else {
+            project.shown(&self.checkout.join(path))
+        }
+    }
+}
+
+pub fn is_in_scope(path: &str, scope: &[String]) -> bool {
+    let holds = |folder: &String| {
+        path.strip_prefix(folder.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    scope.is_empty() || scope.iter().any(holds)
+}

@@ -1,0 +1,28 @@
+//! The MCP door. Only this crate knows the protocol.
+
+mod confirm;
+mod server;
+mod stdio;
+
+use std::sync::Arc;
+
+use htx_core::{Code, Engine, Failure, Result};
+use rmcp::service::ServerInitializeError;
+
+/// Serves one client on standard input and output, until that client goes.
+pub fn serve_stdio(engine: Engine) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(Failure::internal)?;
+    let (transport, client_gone) = stdio::open();
+    let server = server::Server::new(Arc::new(engine), client_gone);
+    let served = runtime.block_on(async {
+        match rmcp::serve_server(server, transport).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(Failure::internal),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => {
+                Err(Failure::new(Code::InvalidInput, format!("The client did not start an MCP session: {error}.")))
+            }
+        }
+    });
+    runtime.shutdown_background();
+    served
+}

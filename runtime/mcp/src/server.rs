@@ -1,0 +1,181 @@
+//! The catalog and the pipeline as an MCP server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use htx_core::{Engine, Envelope, Failure, Outcome, Request, builtin};
+use htx_spec::tool::Effect;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{RoleServer, ServerHandler};
+use serde_json::json;
+use tokio::sync::{Notify, watch};
+
+use crate::confirm::{self, Answer};
+
+/// Looking again is a few small reads, and unlike a file watcher it works on every filesystem.
+const PROFILE_POLL: Duration = Duration::from_millis(400);
+/// Lets `echo REQUEST | htx mcp` get its answer.
+const GRACE_AFTER_CLIENT: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Server {
+    engine: Arc<Engine>,
+    client_gone: watch::Receiver<bool>,
+    /// A call that can write has ended, and may have changed the profile.
+    wrote: Arc<Notify>,
+}
+
+/// Whatever `tools/list` depends on.
+type Offer = (std::collections::BTreeSet<String>, bool);
+
+impl Server {
+    pub fn new(engine: Arc<Engine>, client_gone: watch::Receiver<bool>) -> Self {
+        Self { engine, client_gone, wrote: Arc::default() }
+    }
+
+    async fn client_goes(&self) {
+        let _ = self.client_gone.clone().wait_for(|gone| *gone).await;
+    }
+
+    fn offer(&self) -> Offer {
+        let profile = &self.engine.settings().profile;
+        (profile.tools.clone(), profile.read_only)
+    }
+
+    /// Waits until the offer differs from `known`, and updates it. False once the client has gone.
+    async fn offer_changes(&self, known: &mut Offer) -> bool {
+        loop {
+            tokio::select! {
+                () = self.client_goes() => return false,
+                () = self.wrote.notified() => {}
+                () = tokio::time::sleep(PROFILE_POLL) => {}
+            }
+            if std::mem::replace(known, self.offer()) != *known {
+                return true;
+            }
+        }
+    }
+
+    async fn run(&self, request: &Request) -> Outcome {
+        let (engine, request) = (self.engine.clone(), request.clone());
+        let outcome = tokio::task::spawn_blocking(move || engine.call(&request)).await;
+        outcome.unwrap_or_else(|error| Outcome::Done(Failure::internal(error).into()))
+    }
+
+    async fn converse(
+        &self,
+        request: &Request,
+        call: &CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> CallToolResponse {
+        let confirmation = match self.run(request).await {
+            Outcome::Done(envelope) => return result(&envelope),
+            Outcome::Confirm(confirmation) => confirmation,
+        };
+        match confirm::ask(&confirmation, call, context).await {
+            Answer::No => result(&confirmation.envelope()),
+            Answer::AskAndRepeat(question) => (*question).into(),
+            Answer::Yes => match self.engine.store.approve(&confirmation.id) {
+                Ok(_) => result(&self.run(request).await.into_envelope()),
+                Err(failure) => result(&failure.into()),
+            },
+        }
+    }
+}
+
+/// Some clients show the model only the text and others only the structure, so each is whole.
+fn result(envelope: &Envelope) -> CallToolResponse {
+    let mut result = CallToolResult::success(vec![ContentBlock::text(envelope.text())]);
+    result.structured_content = Some(json!(envelope));
+    result.is_error = Some(!envelope.ok);
+    result.into()
+}
+
+fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
+    let spec = &tool.spec;
+    let only_reads = if read_only { tool.only_reads() } else { !spec.can_write() };
+    let annotations = ToolAnnotations::new()
+        .read_only(only_reads)
+        .destructive(spec.effect == Effect::Destructive)
+        .idempotent(tool.only_reads() || spec.idempotent);
+    let meta: serde_json::Map<_, _> = builtin::ADAPTERS.iter().flat_map(|adapter| adapter.tool_meta.clone()).collect();
+    Tool::new(spec.mcp_name(), spec.description.clone(), tool.schema(read_only))
+        .with_raw_output_schema(Arc::new(Envelope::schema()))
+        .with_annotations(annotations)
+        .with_meta(rmcp::model::MetaObject(meta))
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        ServerConfig::new(capabilities).with_server_info(Implementation::new("higpertext", htx_core::VERSION))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let settings = self.engine.settings();
+        let offered = self.engine.catalog.tools().iter().filter(|tool| settings.offers(tool));
+        Ok(ListToolsResult::with_all_items(offered.map(|tool| describe(tool, settings.profile.read_only)).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        mut call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let request = Request {
+            tool: call.name.to_string(),
+            arguments: call.arguments.take().unwrap_or_default(),
+            door: "mcp",
+            client: context.client_info().map(|client| client.name).unwrap_or_default(),
+            cancel: Default::default(),
+        };
+        let abandoned = async {
+            self.client_goes().await;
+            tokio::time::sleep(GRACE_AFTER_CLIENT).await;
+        };
+        let response = tokio::select! {
+            response = self.converse(&request, &call, &context) => Some(response),
+            () = context.ct.cancelled() => None,
+            () = abandoned => None,
+        };
+        request.cancel.cancel();
+        if self.engine.catalog.find(&request.tool).is_some_and(|tool| !tool.only_reads()) {
+            self.wrote.notify_waiters();
+        }
+        response.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let (server, mut known) = (self.clone(), self.offer());
+        tokio::spawn(async move {
+            while server.offer_changes(&mut known).await && context.peer.notify_tool_list_changed().await.is_ok() {}
+        });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut known = self.offer();
+        let notifying = async {
+            while self.offer_changes(&mut known).await {
+                // Refused only if the client did not subscribe to this.
+                let _ = context.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = notifying => {}
+            () = context.cancelled() => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Staging a project's own configuration.
+
+use htx_core::declared::{self, ENVIRONMENT, Environment, Selection};
+use htx_core::{Catalog, Code, Failure, Result, builtin};
+use serde_json::{Value, json};
+
+use crate::Workspace;
+use crate::merge::tree::Editor;
+use crate::merge::{Text, json};
+
+pub const SERVERS: &str = ".higpertext/config/mcp_external.json";
+
+pub fn environment(workspace: &Workspace<'_>) -> Result<Environment> {
+    Ok(Environment::load(&mut workspace.sources())?)
+}
+
+/// Sets a top-level key to what `value` makes of its present value, and leaves the rest of the file alone.
+pub(crate) fn set_key(
+    workspace: &mut Workspace<'_>,
+    path: &str,
+    key: &str,
+    value: impl FnOnce(Option<&Value>) -> Value,
+) -> Result<()> {
+    let real = workspace.real(path)?;
+    let mut text = Text::new(path, &workspace.text(&real)?.unwrap_or_default());
+    let value = value(json::Json.value(&text)?.get(key));
+    json::set_key(&mut text, key, value)?;
+    workspace.stage_text(&real, Some(text.finish()))
+}
+
+/// Makes `name` the active profile, once it is known to load.
+pub fn activate(workspace: &mut Workspace<'_>, catalog: &Catalog, name: &str) -> Result<Selection> {
+    let selection = Selection::load(name, &mut workspace.sources(), catalog)?;
+    set_key(workspace, ENVIRONMENT, "active_profile", |_| name.into())?;
+    Ok(selection)
+}
+
+pub fn add_server_list(workspace: &mut Workspace<'_>) -> Result<()> {
+    set_key(workspace, SERVERS, "servers", |present| present.cloned().unwrap_or(json!([])))
+}
+
+pub fn check_assistants(ids: &[String]) -> Result<()> {
+    ids.iter().try_for_each(|id| builtin::adapter(id).map(drop).map_err(Failure::invalid))
+}
+
+/// Lists `ids` as the project's assistants, after those that it lists already.
+pub fn list_assistants(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<()> {
+    check_assistants(ids)?;
+    let mut listed = environment(workspace)?.assistants.unwrap_or_default();
+    for id in ids {
+        if !listed.contains(id) {
+            listed.push(id.clone());
+        }
+    }
+    set_key(workspace, ENVIRONMENT, "assistants", |_| listed.into())
+}
+
+/// The scope for a render of `ids`. Naming an assistant that the project lacks adds it, which can move the others' files.
+pub fn scope_for(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<crate::render::Scope> {
+    check_assistants(ids)?;
+    let used = environment(workspace)?.assistants();
+    let is_new = ids.iter().any(|id| !used.contains(id));
+    if is_new {
+        list_assistants(workspace, ids)?;
+    }
+    Ok(if is_new || ids.is_empty() {
+        crate::render::Scope::Everything
+    } else {
+        crate::render::Scope::Assistants(ids.to_vec())
+    })
+}
+
+/// Stages a new profile that extends `parent`, and returns its path.
+pub fn scaffold_profile(workspace: &mut Workspace<'_>, catalog: &Catalog, name: &str, parent: &str) -> Result<String> {
+    if !htx_spec::is_plain_name(name) {
+        return Err(Failure::invalid(format!("`{name}` cannot name a profile. Use letters, digits, `-` and `_`.")));
+    }
+    let mut sources = workspace.sources();
+    if builtin::PROFILES.contains_key(name) || declared::profile_files(&mut sources).contains_key(name) {
+        return Err(Failure::new(Code::Conflict, format!("A profile named `{name}` exists. Choose another name.")));
+    }
+    Selection::load(parent, &mut sources, catalog)?;
+    let path = format!("{}/{name}.toml", declared::PROFILES);
+    let text = htx_config::NEW_PROFILE.replace("\"developer\"", &json!(parent).to_string());
+    workspace.stage_text(&workspace.real(&path)?, Some(text))?;
+    Ok(path)
+}

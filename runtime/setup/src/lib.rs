@@ -1,0 +1,15 @@
+//! Configures a project, and renders its profile into the assistants' native files.
+//!
+//! Planning reads and stages in a [`Workspace`]. Only a [`htx_core::transaction::Journal`] writes.
+
+pub mod configure;
+mod handlers;
+mod merge;
+pub mod render;
+mod workspace;
+
+pub use workspace::Workspace;
+
+pub struct Handlers;
+
+htx_macros::tools!("setup");

@@ -1,0 +1,6 @@
+fn main() {
+    // `include_dir!` does not tell Cargo what it read.
+    for folder in ["adapters", "profiles", "rules", "tools"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+}

@@ -1,0 +1,20 @@
+//! The definitions of tools, profiles, adapters and rules, and the one parser for them.
+//!
+//! The macros use it at build time and the runtime uses it on a project's own files. It does no I/O.
+
+pub mod adapter;
+pub mod builtin;
+mod document;
+mod mistake;
+pub mod permissions;
+pub mod profile;
+pub mod tool;
+
+pub use document::Document;
+pub use mistake::{Mistake, Mistakes, choices_hint};
+
+/// Whether `name` can stand in a file name and a command line on every platform.
+pub fn is_plain_name(name: &str) -> bool {
+    let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+    name.len() <= 64 && name.starts_with(|letter: char| letter.is_ascii_alphanumeric()) && name.chars().all(plain)
+}

@@ -1,0 +1,129 @@
+//! `permissions.toml`, and the built-in path rules of `spec/rules/paths.toml`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Document, Mistakes};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    /// Folders that may be read. Unset means the default; an empty list means none.
+    pub read: Option<Vec<String>>,
+    pub write: Option<Vec<String>>,
+    pub deny: Vec<String>,
+    /// Paths exempt from the built-in denials. `deny` still wins.
+    pub allow: Vec<String>,
+    #[serde(rename = "command")]
+    pub commands: Vec<CommandRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandRule {
+    pub prefix: Vec<String>,
+    pub verdict: Verdict,
+    #[serde(default)]
+    pub reason: String,
+}
+
+/// Ordered by strictness: of several rules that match, the greatest verdict decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+impl Permissions {
+    pub fn parse(file: &str, text: &str) -> Result<Self, Mistakes> {
+        Document::toml(file, text)?.decode(|permissions: &mut Self, document| {
+            for (key, patterns) in [("deny", &permissions.deny), ("allow", &permissions.allow)] {
+                check_patterns(patterns, key, document);
+            }
+            for (key, roots) in [("read", &permissions.read), ("write", &permissions.write)] {
+                for (index, root) in roots.iter().flatten().enumerate() {
+                    if root.trim().is_empty() || root.contains(['*', '?']) {
+                        let message = format!("`{key}` lists folders, such as \"src\" or \"~/data\", not patterns.");
+                        document.flag(&format!("{key}/{index}"), message);
+                    }
+                }
+            }
+            for (index, rule) in permissions.commands.iter_mut().enumerate() {
+                // People write `["git push"]`, which would otherwise never match.
+                if let [words] = rule.prefix.as_slice() {
+                    rule.prefix = words.split_whitespace().map(str::to_owned).collect();
+                }
+                if rule.prefix.first().is_none_or(String::is_empty) {
+                    let message = "`prefix` names a program and its first arguments, such as [\"git\", \"push\"].";
+                    document.flag(&format!("command/{index}/prefix"), message);
+                }
+            }
+        })
+    }
+}
+
+/// Flags each of `patterns` that is not a usable path pattern.
+pub fn check_patterns(patterns: &[String], at: &str, document: &mut Document<'_>) {
+    for (index, pattern) in patterns.iter().enumerate() {
+        let problem = if pattern.trim().is_empty() {
+            "it is empty".to_owned()
+        } else if pattern.starts_with('!') {
+            "patterns cannot be negated".to_owned()
+        } else if let Err(error) = fast_glob::validate(pattern.replace('\\', "/")) {
+            error.to_string()
+        } else {
+            continue;
+        };
+        document.flag(&format!("{at}/{index}"), format!("`{pattern}` is not a path pattern: {problem}."));
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PathRules {
+    /// Neither read nor written.
+    pub deny: Vec<PathRule>,
+    /// Read, but never written by an agent.
+    pub protect: Vec<PathRule>,
+    /// Written only when a person agrees.
+    pub confirm: Vec<PathRule>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PathRule {
+    pub id: String,
+    pub reason: String,
+    pub patterns: Vec<String>,
+    #[serde(default)]
+    pub except: Vec<String>,
+    /// Paths that the tests expect this rule to catch, and to let pass.
+    #[serde(default, skip_serializing)]
+    pub matches: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub passes: Vec<String>,
+}
+
+impl PathRules {
+    pub fn parse(file: &str, text: &str) -> Result<Self, Mistakes> {
+        Document::toml(file, text)?.decode(|rules: &mut Self, document| {
+            for (key, group) in [("deny", &rules.deny), ("protect", &rules.protect), ("confirm", &rules.confirm)] {
+                for (index, rule) in group.iter().enumerate() {
+                    check_patterns(&rule.patterns, &format!("{key}/{index}/patterns"), document);
+                    check_patterns(&rule.except, &format!("{key}/{index}/except"), document);
+                }
+            }
+        })
+    }
+}

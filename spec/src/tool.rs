@@ -1,0 +1,251 @@
+//! Tool definitions: `spec/tools/FAMILY.toml`.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Document, Mistakes, choices_hint};
+
+/// Clients put up to 17 characters of prefix before a name, and cut the whole at 63.
+const LONGEST_ID: usize = 46;
+
+/// One file of tools.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Family {
+    #[serde(rename = "tool")]
+    pub tools: Vec<ToolSpec>,
+    /// Named shapes that the outputs use.
+    #[serde(rename = "record")]
+    pub records: IndexMap<String, Fields>,
+}
+
+/// Field names and their types: `string`, `integer`, `boolean`, `json` or a record; `[T]` is a list, `T?` optional.
+pub type Fields = IndexMap<String, String>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolSpec {
+    pub id: String,
+    pub description: String,
+    pub effect: Effect,
+    /// A second identical call changes nothing more. Tools that only read always are.
+    #[serde(default)]
+    pub idempotent: bool,
+    /// Offered under every profile, and with none.
+    #[serde(default)]
+    pub always: bool,
+    /// What the reference page says beyond the description, which every model pays for.
+    #[serde(default, skip_serializing)]
+    pub details: String,
+    #[serde(default)]
+    pub params: IndexMap<String, Param>,
+    #[serde(default, skip_serializing)]
+    pub output: Fields,
+    #[serde(default, rename = "example", skip_serializing)]
+    pub examples: Vec<Example>,
+    #[serde(skip)]
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Read,
+    Write,
+    Destructive,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Param {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub description: String,
+    #[serde(default)]
+    pub required: bool,
+    pub default: Option<Value>,
+    #[serde(default)]
+    pub choices: Vec<String>,
+    pub min: Option<i64>,
+    pub access: Option<Access>,
+    /// Other names that are accepted but not advertised.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    String,
+    Integer,
+    Boolean,
+    List,
+    Path,
+    Paths,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// A call that the reference page shows and the tests run.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub title: String,
+    #[serde(default)]
+    pub arguments: Map<String, Value>,
+    /// Text that the answer contains.
+    pub shows: Vec<String>,
+}
+
+/// A parsed entry of [`Fields`].
+pub struct FieldType<'a> {
+    pub item: &'a str,
+    pub list: bool,
+    pub optional: bool,
+}
+
+impl<'a> FieldType<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let required = text.trim_end_matches('?');
+        let item = required.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        Self { item: item.unwrap_or(required), list: item.is_some(), optional: required.len() < text.len() }
+    }
+}
+
+impl Family {
+    pub fn parse(file: &str, text: &str) -> Result<Self, Mistakes> {
+        Document::toml(file, text)?.decode(|family: &mut Self, document| {
+            let types: Vec<String> = ["string", "integer", "boolean", "json"]
+                .into_iter()
+                .map(str::to_owned)
+                .chain(family.records.keys().cloned())
+                .collect();
+            for (name, fields) in &family.records {
+                check_fields(fields, &types, &format!("record/{name}"), document);
+            }
+            for (index, tool) in family.tools.iter_mut().enumerate() {
+                let at = format!("tool/{index}");
+                tool.line = document.line(&format!("{at}/id"));
+                tool.check(&at, document);
+                check_fields(&tool.output, &types, &format!("{at}/output"), document);
+            }
+        })
+    }
+}
+
+fn check_fields(fields: &Fields, types: &[String], at: &str, document: &mut Document<'_>) {
+    for (name, text) in fields {
+        let item = FieldType::parse(text).item;
+        if !types.iter().any(|known| known == item) {
+            document.flag(&format!("{at}/{name}"), format!("unknown type `{item}`. {}", choices_hint(item, types)));
+        }
+    }
+}
+
+impl ToolSpec {
+    /// The name that MCP clients see.
+    pub fn mcp_name(&self) -> String {
+        self.id.replace('.', "-")
+    }
+
+    /// The first sentence of the description.
+    pub fn purpose(&self) -> &str {
+        self.description.split_inclusive(". ").next().unwrap_or_default().trim_end()
+    }
+
+    /// Whether some call of this tool can change something.
+    pub fn can_write(&self) -> bool {
+        self.effect != Effect::Read || self.params.values().any(Param::writes)
+    }
+
+    /// A flat, plainly typed JSON Schema, which every client accepts.
+    pub fn input_schema(&self) -> Map<String, Value> {
+        let properties: Map<_, _> = self.params.iter().map(|(name, param)| (name.clone(), param.schema())).collect();
+        let required: Vec<_> = self.params.iter().filter(|(_, param)| param.required).map(|(name, _)| name).collect();
+        let mut schema = Map::from_iter([("type".into(), json!("object")), ("properties".into(), properties.into())]);
+        if !required.is_empty() {
+            schema.insert("required".into(), json!(required));
+        }
+        schema.insert("additionalProperties".into(), false.into());
+        schema
+    }
+
+    fn check(&self, at: &str, document: &mut Document<'_>) {
+        if !is_lowercase_name(&self.id, "-_.") || self.id.len() > LONGEST_ID {
+            let rule = format!("an id is at most {LONGEST_ID} lower-case letters, digits, `-`, `_` and `.`.");
+            document.flag(&format!("{at}/id"), rule);
+        }
+        for (name, param) in &self.params {
+            if let Some(problem) = param.problem(name) {
+                document.flag(&format!("{at}/params/{name}"), problem);
+            }
+        }
+        for (index, example) in self.examples.iter().enumerate() {
+            for name in example.arguments.keys().filter(|name| !self.params.contains_key(*name)) {
+                let message =
+                    format!("`{}` has no parameter `{name}`. {}", self.id, choices_hint(name, self.params.keys()));
+                document.flag(&format!("{at}/example/{index}/arguments/{name}"), message);
+            }
+        }
+    }
+}
+
+fn is_lowercase_name(name: &str, punctuation: &str) -> bool {
+    let allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || punctuation.contains(letter);
+    name.starts_with(|letter: char| letter.is_ascii_lowercase()) && name.chars().all(allowed)
+}
+
+impl Param {
+    pub fn writes(&self) -> bool {
+        self.access == Some(Access::Write)
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.kind, Kind::List | Kind::Paths)
+    }
+
+    fn schema(&self) -> Value {
+        let mut item = match self.kind {
+            Kind::Integer => json!({"type": "integer"}),
+            Kind::Boolean => json!({"type": "boolean"}),
+            Kind::String | Kind::List | Kind::Path | Kind::Paths => json!({"type": "string"}),
+        };
+        if !self.choices.is_empty() {
+            item["enum"] = json!(self.choices);
+        }
+        let mut schema = if self.is_list() { json!({"type": "array", "items": item}) } else { item };
+        schema["description"] = self.description.as_str().into();
+        if let Some(default) = &self.default {
+            schema["default"] = default.clone();
+        }
+        schema
+    }
+
+    fn problem(&self, name: &str) -> Option<&'static str> {
+        let default_fits = self.default.as_ref().is_none_or(|default| match self.kind {
+            Kind::Integer => default.as_i64().is_some_and(|number| self.min.is_none_or(|min| number >= min)),
+            Kind::Boolean => default.is_boolean(),
+            Kind::List | Kind::Paths => default.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
+            Kind::String | Kind::Path => {
+                default.as_str().is_some_and(|text| self.choices.is_empty() || self.choices.iter().any(|c| c == text))
+            }
+        });
+        if !is_lowercase_name(name, "_") {
+            Some("a parameter's name is lower-case letters, digits and `_`.")
+        } else if matches!(self.kind, Kind::Path | Kind::Paths) != self.access.is_some() {
+            Some("`access` (read or write) goes with the types `path` and `paths`, and only with them.")
+        } else if self.required && self.default.is_some() {
+            Some("a required parameter has no default. Remove one of the two.")
+        } else if !default_fits {
+            Some("the default does not fit the parameter's type, minimum or choices.")
+        } else {
+            None
+        }
+    }
+}
