@@ -79,7 +79,7 @@ impl fmt::Display for Mistakes {
 
 /// What to write instead of `wrong`: the nearest of `choices`, and all of them if they are few.
 pub fn choices_hint(wrong: &str, choices: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    const MOST_LISTED: usize = 30;
+    const MOST_LISTED: usize = 7;
     let choices: Vec<String> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
     let wrong: String = wrong.to_lowercase().chars().take(100).collect();
     let nearest = choices
@@ -87,11 +87,11 @@ pub fn choices_hint(wrong: &str, choices: impl IntoIterator<Item = impl AsRef<st
         .map(|choice| (strsim::jaro(&wrong, &choice.to_lowercase()), choice))
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|left, right| left.0.total_cmp(&right.0));
-    let listed = choices.iter().take(MOST_LISTED).cloned().collect::<Vec<_>>().join(", ");
-    let more = if choices.len() > MOST_LISTED { ", …" } else { "" };
+    let all = || choices[..choices.len().min(60)].join(", ");
     match nearest {
-        Some((_, nearest)) => format!("Did you mean `{nearest}`? Valid: {listed}{more}."),
+        Some((_, nearest)) if choices.len() > MOST_LISTED => format!("Did you mean `{nearest}`?"),
+        Some((_, nearest)) => format!("Did you mean `{nearest}`? Valid: {}.", all()),
         None if choices.is_empty() => "There are none.".to_owned(),
-        None => format!("Valid: {listed}{more}."),
+        None => format!("Valid: {}.", all()),
     }
 }

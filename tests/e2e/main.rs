@@ -1,1 +1,47 @@
+//! The real binary, on scratch projects. One test binary keeps linking quick.
 
+mod git_reading;
+mod grep;
+mod invariants;
+mod paths;
+mod profiles;
+mod protocol;
+mod read;
+mod setup;
+mod tool_examples;
+mod trust;
+
+use htx_testkit::Scratch;
+
+const HTX: &str = env!("CARGO_BIN_EXE_htx");
+const PERMISSIONS: &str = ".higpertext/config/permissions.toml";
+const ENVIRONMENT: &str = ".higpertext/config/environment.json";
+
+fn repository() -> Scratch {
+    Scratch::repository(HTX)
+}
+
+/// A repository with the default profile and no rendered files.
+fn project() -> Scratch {
+    let project = repository();
+    project.write(".git/info/exclude", ".higpertext\n").write(ENVIRONMENT, r#"{"active_profile": "developer"}"#);
+    project
+}
+
+fn initialized() -> Scratch {
+    let project = repository();
+    project.ok(&["init"]);
+    project
+}
+
+/// Makes the profile `team`, with `text`, the active one, as an edit or a pull would.
+fn use_profile(project: &Scratch, text: &str) {
+    project.write(".higpertext/profiles/team.toml", text).write(ENVIRONMENT, r#"{"active_profile": "team"}"#);
+}
+
+/// Each audit record's action and outcome, oldest first.
+fn audit_actions(project: &Scratch) -> Vec<String> {
+    let database = rusqlite::Connection::open(project.data_home().join("state.db")).unwrap();
+    let mut query = database.prepare("SELECT action || ' ' || outcome FROM audit ORDER BY id").unwrap();
+    query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}

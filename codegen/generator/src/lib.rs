@@ -1,6 +1,7 @@
 //! Turns the definitions in `spec/` into Rust. A mistake in them is a compile error that names its TOML line.
 
 mod family;
+pub mod reference;
 
 use htx_spec::builtin::{self, Files};
 use htx_spec::{Mistakes, choices_hint};

@@ -1,5 +1,7 @@
 //! `git.diff`.
 
+use std::collections::HashSet;
+
 use htx_core::text::{counted, one_line};
 use htx_core::{Call, Page, Reply, Result};
 
@@ -22,13 +24,16 @@ impl Diff for Handlers {
             let (mut changes, patcher) = reader.changes(&scope)?;
             let found = changes.len();
             let is_readable = |path: &String| policy.may_read(&repository.checkout.join(path));
-            changes.retain(|change| is_readable(&change.path) && change.renamed_from.iter().all(is_readable));
+            // A file that was renamed from a denied one still has its content.
+            let tainted = changes.iter().filter(|change| !change.renamed_from.iter().all(is_readable));
+            let tainted: HashSet<String> = tainted.map(|change| change.path.clone()).collect();
+            changes.retain(|change| is_readable(&change.path) && !tainted.contains(&change.path));
             changes.sort_by_key(|change| change.stage);
             let mut page = call.page();
             // With a diff to follow, each list takes less of the room.
             let share = page.room() / if input.detail { 12 } else { 3 };
             let lists = HEADINGS.map(|(stage, _)| list(&repository, &changes, stage, &mut page, share));
-            let diff = input.detail.then(|| patches(call, &changes, &patcher, page)).transpose()?;
+            let diff = input.detail.then(|| patches(call, &repository, &changes, &patcher, page)).transpose()?;
             let branch = reader.branch()?;
             let reply = Reply::new(summary(&branch, &changes, found), DiffOutput::default())
                 .with_body(body(&lists, diff.as_deref()));
@@ -68,7 +73,13 @@ fn list(repository: &Repository<'_>, changes: &[Change], stage: Stage, page: &mu
     lines
 }
 
-fn patches(call: &Call<'_>, changes: &[Change], patcher: &Patcher<'_>, mut page: Page) -> Result<String> {
+fn patches(
+    call: &Call<'_>,
+    repository: &Repository<'_>,
+    changes: &[Change],
+    patcher: &Patcher<'_>,
+    mut page: Page,
+) -> Result<String> {
     let changes: Vec<_> =
         changes.iter().filter(|change| matches!(change.stage, Stage::Staged | Stage::Unstaged)).collect();
     for (done, change) in changes.iter().enumerate() {
@@ -76,7 +87,12 @@ fn patches(call: &Call<'_>, changes: &[Change], patcher: &Patcher<'_>, mut page:
         let starts_stage = done == 0 || changes[done - 1].stage != change.stage;
         let heading = starts_stage.then_some(if change.stage == Stage::Staged { "# staged" } else { "# unstaged" });
         let patch = patcher(change)?;
-        let lines: Vec<_> = heading.into_iter().chain(patch.lines()).collect();
+        let header = header(repository, change);
+        let is_git_header =
+            |line: &&str| !["old mode ", "new mode ", "Binary "].iter().any(|start| line.starts_with(start));
+        let facts = patch.lines().take_while(|line| !line.starts_with("@@")).filter(|line| !is_git_header(line));
+        let hunks = patch.lines().skip_while(|line| !line.starts_with("@@"));
+        let lines: Vec<_> = heading.into_iter().chain([header.as_str()]).chain(facts).chain(hunks).collect();
         let left = lines.len() - page.push_all(&lines);
         if left > 0 {
             let what = format!(
@@ -90,6 +106,19 @@ fn patches(call: &Call<'_>, changes: &[Change], patcher: &Patcher<'_>, mut page:
         }
     }
     Ok(page.finish())
+}
+
+/// Git's own header spells names from the top of the checkout, and accents in octal.
+fn header(repository: &Repository<'_>, change: &Change) -> String {
+    let side = |prefix: &str, path: &str, absent_when: char| match change.letter == absent_when {
+        true => "/dev/null".to_owned(),
+        false => format!("{prefix}/{}", one_line(&repository.shown(path))),
+    };
+    format!(
+        "--- {}\n+++ {}",
+        side("a", change.renamed_from.as_ref().unwrap_or(&change.path), 'A'),
+        side("b", &change.path, 'D')
+    )
 }
 
 fn body(lists: &[Vec<String>; 4], diff: Option<&str>) -> String {

@@ -67,6 +67,11 @@ impl Scratch {
         scratch
     }
 
+    /// Where `htx` keeps this user's data.
+    pub fn data_home(&self) -> PathBuf {
+        self.home.join(".local/share/higpertext")
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
     }
@@ -153,7 +158,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().env("PATH", self.search_path()).env("HOME", &self.home);
-        command.env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("HIGPERTEXT_HOME", self.data_home());
         command
     }
 

@@ -45,7 +45,7 @@ impl<'a, R: Read> ShortenedLines<'a, R> {
 
     /// Reads past the line that fills the buffer, leaves one piece of it there, and returns where that line now ends.
     fn shorten(&mut self) -> io::Result<usize> {
-        let (mut kept, mut is_found) = (self.buffer[..OVERLAP].to_vec(), false);
+        let (mut kept, mut is_found) = ([&self.buffer[..OVERLAP], "…".as_bytes()].concat(), false);
         let (mut from, mut has_ended) = (0, false);
         loop {
             let newline = memchr::memchr(b'\n', &self.buffer);

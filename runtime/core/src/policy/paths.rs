@@ -67,7 +67,7 @@ pub fn protections(project: &Project) -> Vec<PathRule> {
     let protect = |rule, reason, patterns| PathRule::new(Code::Protected, rule, reason, patterns);
     let mut rules = vec![
         protect("assistant-settings", "An assistant's hooks, permissions and servers decide what it may do.", settings),
-        protect("git-hooks", "Git runs what is in its hooks folder.", hooks),
+        protect("git-hooks", "Git runs its hooks, and its own folder decides what else it runs.", hooks),
         protect("htx-program", "This program enforces the policy.", exactly(std::env::current_exe().ok())),
     ];
     rules.extend(PATH_RULES.protect.iter().map(|rule| PathRule::builtin(project, Code::Protected, rule)));

@@ -1,0 +1,84 @@
+//! `docs/tools.md`.
+
+use std::collections::BTreeMap;
+
+use htx_spec::tool::{Effect, Family, Fields, Param, ToolSpec};
+use serde_json::Value;
+
+const INTRODUCTION: &str = "# Tools
+
+<!-- Generated from spec/tools. To refresh it, run the tests with UPDATE_DOCS=1. -->
+
+Over MCP a tool's name is its id with `.` turned into `-`. On the command line it is `htx task ID --parameter value`.
+[Calling tools](calling-tools.md) describes inputs, results and errors. Each example here runs as a test.
+";
+
+pub fn tools_page(families: &BTreeMap<String, Family>) -> String {
+    let tools = || families.values().flat_map(|family| family.tools.iter().map(move |tool| (family, tool)));
+    let link = |tool: &ToolSpec| format!("| [`{}`](#{}) | {} |\n", tool.id, tool.id.replace('.', ""), tool.purpose());
+    let index: String = tools().map(|(_, tool)| link(tool)).collect();
+    let sections: String = tools().map(|(family, tool)| section(family, tool)).collect();
+    format!("{INTRODUCTION}\n| Tool | Job |\n|---|---|\n{index}{sections}")
+}
+
+fn section(family: &Family, tool: &ToolSpec) -> String {
+    let effect = match tool.effect {
+        Effect::Read if tool.can_write() => "Writes only when a parameter names an output file.",
+        Effect::Read => "Read-only.",
+        Effect::Write => "Writes.",
+        Effect::Destructive => "Can discard data.",
+    };
+    let mut parts =
+        vec![format!("## {}", tool.id), format!("{} {effect}", tool.description), tool.details.trim().to_owned()];
+    if !tool.params.is_empty() {
+        let rows: String = tool.params.iter().map(|(name, param)| row(name, param)).collect();
+        parts.push(format!("| Parameter | Type | Default | Meaning |\n|---|---|---|---|\n{}", rows.trim_end()));
+    }
+    parts.push(format!("`data`: `{}`", shape(family, &tool.output)));
+    let examples = tool.examples.iter().map(|example| {
+        let flags: String = example.arguments.iter().map(|(name, value)| flag(name, value)).collect();
+        format!("# {}\nhtx task {}{flags}\n", example.title, tool.id)
+    });
+    parts.push(format!("```sh\n{}```", examples.collect::<String>()));
+    parts.iter().filter(|part| !part.is_empty()).map(|part| format!("\n{part}\n")).collect()
+}
+
+fn row(name: &str, param: &Param) -> String {
+    let quoted = |words: &[String]| words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ");
+    let kind =
+        if param.choices.is_empty() { format!("{:?}", param.kind).to_lowercase() } else { quoted(&param.choices) };
+    let default = match &param.default {
+        Some(value) => format!("`{}`", spelled(value)),
+        None if param.required => "required".to_owned(),
+        None => String::new(),
+    };
+    let aliases = if param.aliases.is_empty() { String::new() } else { format!(" Also {}.", quoted(&param.aliases)) };
+    format!("| `{name}` | {kind} | {default} | {}{aliases} |\n", param.description.replace('|', "\\|"))
+}
+
+fn shape(family: &Family, fields: &Fields) -> String {
+    let field = |(name, kind): (&String, &String)| match family.records.get(kind.trim_matches(['[', ']', '?'])) {
+        Some(record) => format!("{name}: {}", kind.replace(kind.trim_matches(['[', ']', '?']), &shape(family, record))),
+        None => format!("{name}: {kind}"),
+    };
+    format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+}
+
+fn spelled(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+fn flag(name: &str, value: &Value) -> String {
+    let (name, text) = (name.replace('_', "-"), spelled(value));
+    match value {
+        Value::Bool(true) => format!(" --{name}"),
+        _ if text.chars().all(|letter| letter.is_alphanumeric() || "-_./,".contains(letter)) => {
+            format!(" --{name} {text}")
+        }
+        _ => format!(" --{name} '{}'", text.replace('\'', r"'\''")),
+    }
+}

@@ -1,0 +1,41 @@
+//! Every example in `spec/tools`, through both doors.
+
+use htx_testkit::{Scratch, assert_has};
+use serde_json::{Value, json};
+
+/// The project that the examples speak of.
+fn shop() -> Scratch {
+    let shop = crate::repository();
+    shop.write("README.md", "# Shop\n")
+        .write("src/cart.py", "\"\"\"The cart.\"\"\"\nimport math\n\ndef total_price(items):\n    return sum(items)\n\ndef tax(price):\n    return math.ceil(price / 5)\n")
+        .write("tests/test_cart.py", "assert total_price([1]) == 1\n");
+    shop.ok(&["init", "--profile", "full"]);
+    shop.commit_all().append("README.md", "Prices are in cents.\n").write("server.log", "started\nserving\nstopped\n");
+    shop
+}
+
+fn flag_value(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+#[test]
+fn every_example_shows_what_it_says() {
+    let families = htx_spec::builtin::families(&htx_spec::builtin::files()).unwrap();
+    for tool in families.values().flat_map(|family| &family.tools) {
+        for example in &tool.examples {
+            let flags = example.arguments.iter().map(|(name, value)| format!("--{name}={}", flag_value(value)));
+            let words: Vec<String> = ["task".to_owned(), tool.id.clone()].into_iter().chain(flags).collect();
+            let by_cli = shop().ok(&words.iter().map(String::as_str).collect::<Vec<_>>());
+            let by_mcp = shop();
+            let by_mcp = by_mcp.mcp().text(&tool.mcp_name(), json!(example.arguments));
+            assert!(!example.shows.is_empty(), "{} expects nothing", example.title);
+            for expected in &example.shows {
+                assert_has(&by_cli, expected);
+                assert_has(&by_mcp, expected);
+            }
+        }
+    }
+}
