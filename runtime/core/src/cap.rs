@@ -104,11 +104,13 @@ pub(crate) fn apply(envelope: &mut Envelope, limit: usize) {
     if let Some(error) = &mut envelope.error {
         cut_text(error, limit / 2);
     }
-    let overhead = json_size(envelope) - json_size(&envelope.data);
-    if overhead + json_size(&envelope.data) > limit {
-        shrink(&mut envelope.data, limit.saturating_sub(overhead + 100));
+    let mut data = envelope.data.take();
+    let overhead = json_size(envelope);
+    if overhead + json_size(&data) > limit {
+        shrink(&mut data, limit.saturating_sub(overhead + 100));
         envelope.warnings.push(Page::omitted("the end of the longest parts", NARROW));
     }
+    envelope.data = data;
     if let Some(body) = envelope.body.as_mut().filter(|body| body.len() + overhead > limit) {
         cut_text(body, limit.saturating_sub(overhead));
     }

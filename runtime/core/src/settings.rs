@@ -94,7 +94,10 @@ impl Settings {
     }
 
     pub(crate) fn are_current(&self, store: &Store) -> bool {
-        self.trust_revision.is_ok() && store.trust_revision() == self.trust_revision && self.sources.are_unchanged()
+        // Trust given elsewhere matters only while something is held back.
+        let is_settled = self.loosenings.is_empty() && self.problems().is_empty();
+        let trust_is_unchanged = || self.trust_revision.is_ok() && store.trust_revision() == self.trust_revision;
+        (is_settled || trust_is_unchanged()) && self.sources.are_unchanged()
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {

@@ -1,7 +1,7 @@
 //! The catalog and the pipeline as an MCP server.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use htx_core::{Engine, Envelope, Failure, Outcome, Request, builtin};
 use htx_spec::tool::Effect;
@@ -18,6 +18,8 @@ use crate::confirm::{self, Answer};
 
 /// Looking again is a few small reads, and unlike a file watcher it works on every filesystem.
 const PROFILE_POLL: Duration = Duration::from_millis(400);
+/// Most reads end within this, and going to sleep and waking again would take about as long.
+const QUICK_CALL: Duration = Duration::from_micros(200);
 /// Lets `echo REQUEST | htx mcp` get its answer.
 const GRACE_AFTER_CLIENT: Duration = Duration::from_secs(2);
 
@@ -62,8 +64,11 @@ impl Server {
 
     async fn run(&self, request: &Request) -> Outcome {
         let (engine, request) = (self.engine.clone(), request.clone());
-        let outcome = tokio::task::spawn_blocking(move || engine.call(&request)).await;
-        outcome.unwrap_or_else(|error| Outcome::Done(Failure::internal(error).into()))
+        let (started, running) = (Instant::now(), tokio::task::spawn_blocking(move || engine.call(&request)));
+        while !running.is_finished() && started.elapsed() < QUICK_CALL {
+            std::thread::yield_now();
+        }
+        running.await.unwrap_or_else(|error| Outcome::Done(Failure::internal(error).into()))
     }
 
     async fn converse(

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::time::Duration;
 
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
+use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, ErrorData, JsonRpcRequest, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -47,10 +47,18 @@ fn read_lines(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
             continue;
         }
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice(line) {
+        match parse(line) {
             Ok(message) => sender.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe)?,
             Err(_) => complaint(line).map_or(Ok(()), |reply| write(&reply))?,
         }
+    }
+}
+
+/// rmcp finds a message's kind by trying each in turn, and the commonest comes late.
+fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
+    match serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        Ok(call) => Ok(ClientJsonRpcMessage::request(call.request.into(), call.id)),
+        Err(_) => serde_json::from_slice(line),
     }
 }
 

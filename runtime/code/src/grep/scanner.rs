@@ -11,6 +11,7 @@ use super::long_lines::ShortenedLines;
 use crate::Line;
 
 const LONGEST_PATTERN: usize = 10_000;
+const CACHE_LINE: usize = 64;
 /// Larger files are streamed.
 const LARGEST_HELD: u64 = 1 << 20;
 
@@ -94,10 +95,12 @@ impl Scanner {
         let (mut handle, size) = file.open()?;
         let is_held = size <= LARGEST_HELD.min(largest);
         let wanted = if is_held { size } else { size.min(text::HEAD_BYTES as u64) } as usize;
-        if self.buffer.len() < wanted {
-            self.buffer.resize(wanted, 0);
+        if self.buffer.len() < wanted + CACHE_LINE {
+            self.buffer.resize(wanted + CACHE_LINE, 0);
         }
-        let head = &mut self.buffer[..wanted];
+        // On some processors the kernel copies far more slowly into an unaligned buffer.
+        let start = self.buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        let head = &mut self.buffer[start..start + wanted];
         handle.read_exact(head).map_err(Failure::io("read", file.shown()))?;
         let (head, matcher) = (&*head, &self.query.matcher);
         if text::is_binary(head) {

@@ -44,9 +44,10 @@ impl Database {
     /// Runs `job` as one transaction, with other writers shut out.
     pub fn write<T>(&self, job: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         self.read(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = job(&transaction)?;
-            transaction.commit().map(|()| value)
+            // rusqlite's own transactions parse these words anew each time, which shows in a small call.
+            let run = |words: &str| connection.prepare_cached(words)?.execute([]);
+            run("BEGIN IMMEDIATE")?;
+            job(connection).and_then(|value| run("COMMIT").map(|_| value)).inspect_err(|_| drop(run("ROLLBACK")))
         })
     }
 
