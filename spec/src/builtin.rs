@@ -17,6 +17,13 @@ const FOLDERS: [(&str, Dir<'_>); 4] = [
     ("tools", include_dir!("$CARGO_MANIFEST_DIR/tools")),
 ];
 
+const PLAYBOOKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
+
+/// Each playbook's name and its `SKILL.md`.
+pub fn playbooks() -> impl Iterator<Item = (&'static str, &'static str)> {
+    PLAYBOOKS.files().filter_map(|file| file.path().file_stem()?.to_str().zip(file.contents_utf8()))
+}
+
 /// Text by path, such as `spec/tools/code.toml`.
 pub type Files = BTreeMap<String, String>;
 

@@ -5,6 +5,8 @@
 pub mod adapter;
 pub mod builtin;
 mod document;
+pub mod headless;
+pub mod import;
 mod mistake;
 pub mod permissions;
 pub mod profile;

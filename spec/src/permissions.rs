@@ -80,6 +80,8 @@ pub fn check_patterns(patterns: &[String], at: &str, document: &mut Document<'_>
             "it is empty".to_owned()
         } else if pattern.starts_with('!') {
             "patterns cannot be negated".to_owned()
+        } else if pattern.trim_start_matches(['.', '/']).split('/').any(|part| part == ".." || part == ".") {
+            "`.` and `..` can only stand at its start".to_owned()
         } else if let Err(error) = fast_glob::validate(pattern.replace('\\', "/")) {
             error.to_string()
         } else {
@@ -126,4 +128,32 @@ impl PathRules {
             }
         })
     }
+}
+
+/// What a path pattern counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Anchor {
+    /// The last part of a path, at any depth.
+    Name,
+    Project,
+    Home,
+    Filesystem,
+}
+
+/// The anchor of `pattern`, and its glob from there, less any ending that only says "all in this folder".
+pub fn anchored(pattern: &str) -> (Anchor, String) {
+    let text = pattern.trim().replace('\\', "/");
+    let text = text.trim_end_matches('/');
+    let has_folder = text.contains('/');
+    let text = text.strip_suffix("/**/*").or_else(|| text.strip_suffix("/**")).unwrap_or(text);
+    let text = text.strip_prefix("./").unwrap_or(text);
+    let (anchor, glob) = match (text.strip_prefix('~'), text.strip_prefix("**/")) {
+        (Some(rest), _) if rest.is_empty() || rest.starts_with('/') => (Anchor::Home, rest),
+        (_, Some(name)) if !name.contains('/') => (Anchor::Name, name),
+        _ if text == "." => (Anchor::Project, "*"),
+        _ if std::path::Path::new(text).has_root() => (Anchor::Filesystem, text),
+        _ => (if has_folder { Anchor::Project } else { Anchor::Name }, text),
+    };
+    (anchor, glob.to_owned())
 }

@@ -27,6 +27,8 @@ pub struct ProfileSpec {
     /// Offer nothing that writes: no such tool, and no such parameter.
     pub read_only: Option<bool>,
     pub max_output_bytes: Option<usize>,
+    /// Built-in skills to render.
+    pub playbooks: Vec<String>,
 }
 
 /// `src/config/profiles/NAME.json`, whose other keys mean nothing here.
@@ -59,6 +61,7 @@ pub struct Profile {
     pub confirm: BTreeSet<String>,
     pub read_only: bool,
     pub max_output_bytes: usize,
+    pub playbooks: BTreeSet<String>,
     /// This profile and all that it extends, ancestors first.
     pub lineage: Vec<String>,
 }
@@ -102,6 +105,13 @@ impl ProfileSpec {
                 }
             }
         }
+        let playbooks: Vec<_> = crate::builtin::playbooks().map(|(name, _)| name).collect();
+        for (index, name) in self.playbooks.iter().enumerate().filter(|(_, name)| !playbooks.contains(&name.as_str())) {
+            document.flag(
+                &format!("playbooks/{index}"),
+                format!("no playbook is named `{name}`. {}", choices_hint(name, &playbooks)),
+            );
+        }
         if self.max_output_bytes.is_some_and(|bytes| !OUTPUT_BYTES.contains(&bytes)) {
             let (least, most) = OUTPUT_BYTES.into_inner();
             document.flag("max_output_bytes", format!("`max_output_bytes` is between {least} and {most}."));
@@ -142,17 +152,17 @@ impl Profile {
             tools.iter().filter(wanted).map(|id| (*id).to_owned()).collect()
         };
         let mut profile = Self { name: name.to_owned(), ..Self::empty() };
-        let lineage = lineage(name, library);
+        let (lineage, mut said) = (lineage(name, library), BTreeSet::new());
         for spec in lineage.iter().map(|member| &library[member]) {
             profile.description.clone_from(&spec.description);
             if !spec.system_prompt.is_empty() {
                 profile.system_prompt.clone_from(&spec.system_prompt);
             }
-            let fresh: Vec<_> = spec.rules.iter().filter(|rule| !profile.rules.contains(rule)).cloned().collect();
-            profile.rules.extend(fresh);
+            profile.rules.extend(spec.rules.iter().filter(|rule| said.insert(*rule)).cloned());
             profile.tools = &(&profile.tools | &matching(&spec.capabilities)) - &matching(&spec.exclude);
             profile.wildcards.extend(spec.capabilities.iter().filter(|pattern| pattern.contains('*')).cloned());
             profile.confirm.extend(matching(&spec.confirm));
+            profile.playbooks.extend(spec.playbooks.iter().cloned());
             profile.read_only = spec.read_only.unwrap_or(profile.read_only);
             profile.max_output_bytes = spec.max_output_bytes.unwrap_or(profile.max_output_bytes);
         }

@@ -1,5 +1,6 @@
 //! The real assistants, headless, against a scripted model. `tests/clients/run` installs them and runs this.
 
+mod rendered;
 mod spine;
 
 use std::path::PathBuf;
@@ -33,6 +34,10 @@ impl Trial {
         Self { id, project, programs: installed.join(package).join("node_modules/.bin"), home }
     }
 
+    pub fn write_in_home(&self, relative: &str, text: &str) {
+        self.project.write(self.home.path().join(relative).to_str().unwrap(), text);
+    }
+
     pub fn assistant(&self) -> Assistant<'static> {
         let inherited = self.project.search_path();
         let path =
@@ -43,6 +48,10 @@ impl Trial {
     /// Plays `script` with the assistant's own approvals as the rendered files leave them.
     pub fn play(&self, script: Vec<ToolCall>) -> Run {
         checked(self.assistant().run(&self.project.root, script, false).unwrap())
+    }
+
+    pub fn play_unrestricted(&self, script: Vec<ToolCall>) -> Run {
+        checked(self.assistant().run(&self.project.root, script, true).unwrap())
     }
 
     /// Plays calls of the assistant's own tools, with its own approvals switched off.

@@ -52,7 +52,7 @@ fn reading_writes_nothing_and_starts_no_configured_program() {
     let project = changed_project();
     project
         .write_script("../spy", "#!/bin/sh\ntouch \"$0.ran\"\ncat\n")
-        .write(".gitattributes", "* filter=spy diff=spy\n");
+        .write(".gitattributes", "* diff=spy\nnew* filter=spy\n");
     let mut client = project.mcp();
     let spy = project.root.with_file_name("spy").display().to_string();
     let keys = ["diff.external", "diff.spy.textconv", "filter.spy.clean", "core.fsmonitor", "core.pager"];
@@ -62,7 +62,7 @@ fn reading_writes_nothing_and_starts_no_configured_program() {
         project.write("new name.txt", project.read("new name.txt"));
         let index = std::fs::read(project.path(".git/index")).unwrap();
         assert_has(&client.text("git-diff", json!({"detail": true})), "+three");
-        client.text("git-diff", json!({"files": ["--output=written"], "detail": true}));
+        client.error("git-diff", json!({"files": ["--output=written"], "detail": true}), "not_found");
         assert!(!project.has("../spy.ran") && !project.has("written"));
         assert_eq!(std::fs::read(project.path(".git/index")).unwrap(), index);
         keys.iter().for_each(|key| drop(project.git(&["config", "--unset", key])));
@@ -164,4 +164,25 @@ fn the_forms_of_a_listing() {
     let file = json!({"path": "src-old/c.py", "size": 2, "extension": "py", "directory": "src-old"});
     let expected = json!({"branch": "main", "source": "git", "mode": "json", "total": 1, "files": [file]});
     assert_eq!(client.data("git-ls-files", json!({"json": true, "include": "*.py", "extension": "rs"})), expected);
+}
+
+#[test]
+fn nothing_is_reported_that_git_would_not_report() {
+    let project = project();
+    project.git(&["config", "filter.upper.clean", "tr a-z A-Z"]);
+    project
+        .write(".gitattributes", "*.up filter=upper\n")
+        .write("a.up", "hello\n")
+        .write("far/b.txt", "b\n")
+        .write("x.sh", "")
+        .commit_all();
+    project.git(&["sparse-checkout", "set", ".higpertext"]);
+    project.write("new.txt", "n\n").write("x.sh", "edited\n").git(&["add", "-N", "new.txt"]);
+    std::fs::File::open(project.path("a.up")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let mut client = project.mcp();
+    let data = client.data("git-diff", json!({"detail": true}));
+    assert_eq!((&data["staged"], &data["unstaged"]), (&json!([]), &json!(["? a.up", "A new.txt", "M x.sh"])));
+    assert_lacks(data["diff"].as_str().unwrap(), "HELLO");
+    assert_eq!(client.data("git-diff", json!({"files": "*.sh"}))["unstaged"], json!(["M x.sh"]));
+    client.error("git-diff", json!({"files": "nope"}), "not_found");
 }

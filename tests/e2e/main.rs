@@ -2,11 +2,15 @@
 
 mod git_reading;
 mod grep;
+mod import;
 mod invariants;
 mod paths;
 mod profiles;
 mod protocol;
 mod read;
+mod render_features;
+mod render_ownership;
+mod render_properties;
 mod setup;
 mod tool_examples;
 mod trust;
@@ -15,6 +19,7 @@ use htx_testkit::Scratch;
 
 const HTX: &str = env!("CARGO_BIN_EXE_htx");
 const PERMISSIONS: &str = ".higpertext/config/permissions.toml";
+const SERVERS: &str = ".higpertext/config/mcp_external.json";
 const ENVIRONMENT: &str = ".higpertext/config/environment.json";
 
 fn repository() -> Scratch {

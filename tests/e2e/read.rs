@@ -78,6 +78,10 @@ fn size_and_token_limits() {
         &client.text(READ, json!({"path": "a.txt"})),
         "120:line 120\n[htx:omitted lines from 121; continue with offset=121]",
     );
+    assert_has(
+        &client.text(READ, json!({"path": "a.txt", "around_line": 10_000, "limit": 5_000})),
+        "\n10400:line 10400\n",
+    );
     let data = client.data(READ, json!({"path": "a.txt", "max_tokens": 50}));
     assert_eq!((&data["mode"], &data["total_lines"]), (&json!("summary"), &json!(20_000)));
     let text = client.text(READ, json!({"path": "a.txt", "limit": 1, "json": true}));

@@ -64,7 +64,11 @@ pub fn definitions(input: TokenStream) -> TokenStream {
     expand(input, |Request { name, files, .. }| {
         let templates: Vec<String> = htx_templates::TEMPLATES.iter().map(|(name, _)| (*name).to_owned()).collect();
         let text = match name.as_str() {
-            "adapters" => json(&builtin::adapters(files, &templates)?),
+            "adapters" | "import-only" => {
+                let mut adapters = builtin::adapters(files, &templates)?;
+                adapters.retain(|adapter| adapter.import_only == (name == "import-only"));
+                json(&adapters)
+            }
             "profiles" => json(&builtin::profiles(files)?),
             "path-rules" => json(&builtin::path_rules(files)?),
             _ => return Err(Refusal(format!("there are no definitions named `{name}`"))),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
+use htx_setup::render;
 
 /// One profile, every assistant, really enforced.
 #[derive(Parser)]
@@ -19,6 +20,17 @@ pub enum Command {
     Init(Init),
     /// Bring the assistants' files in line with the profile
     Render(Render),
+    /// Adopt the rules, skills, subagents, commands, servers and denials that the assistants have
+    Import(Preview),
+    /// Take back the last init, import, render or clean
+    Undo(HandEdits),
+    /// Remove all that htx rendered, and give imported files their content back
+    Clean {
+        #[command(flatten)]
+        preview: Preview,
+        #[command(flatten)]
+        hand_edits: HandEdits,
+    },
     /// List, show, activate or create profiles
     #[command(subcommand)]
     Profile(Profile),
@@ -70,15 +82,40 @@ pub struct Render {
     /// Write nothing, and exit 1 if a file is out of date
     #[arg(long)]
     pub check: bool,
+    #[command(flatten)]
+    pub preview: Preview,
+    /// Render again whenever a source changes
+    #[arg(long, conflicts_with_all = ["check", "diff", "force"])]
+    pub watch: bool,
+    #[command(flatten)]
+    pub hand_edits: HandEdits,
+}
+
+#[derive(Args)]
+pub struct Preview {
     /// Write nothing, and show what would change
     #[arg(long)]
     pub diff: bool,
+}
+
+#[derive(Args)]
+pub struct HandEdits {
     /// Keep hand edits to rendered text, as your own
     #[arg(long, conflicts_with = "force")]
     pub keep: bool,
     /// Overwrite hand edits to rendered text
     #[arg(long)]
     pub force: bool,
+}
+
+impl HandEdits {
+    pub fn choice(&self) -> render::HandEdits {
+        match (self.keep, self.force) {
+            (true, _) => render::HandEdits::Keep,
+            (_, true) => render::HandEdits::Overwrite,
+            _ => render::HandEdits::Refuse,
+        }
+    }
 }
 
 #[derive(Subcommand)]

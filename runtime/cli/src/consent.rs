@@ -1,5 +1,6 @@
 //! `htx trust` and `htx approve`: the two ways in which a person says yes.
 
+use htx_core::sources::Sources;
 use htx_core::store::Store;
 use htx_core::text::one_line;
 use htx_core::{Engine, Result};
@@ -13,7 +14,14 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
     {
         return Err(problem.clone());
     }
-    let awaiting = settings.awaiting_trust();
+    let trust = engine.store.trust(&engine.project);
+    let mut needs = Vec::new();
+    if settings.declared_profile.is_ok() {
+        for need in htx_setup::render::inspect(&mut Sources::new(&engine.project), &engine.catalog)? {
+            needs.extend((!trust.is_pinned(&need)?).then_some(need));
+        }
+    }
+    let awaiting = [settings.awaiting_trust(), needs.clone()].concat();
     if awaiting.is_empty() {
         say("Nothing awaits trust.");
         return Ok(Exit::Done);
@@ -30,11 +38,11 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
             return Ok(Exit::Failed);
         }
     }
-    let trust = engine.store.trust(&engine.project);
+    needs.iter().try_for_each(|need| trust.pin(need))?;
     for loosening in &settings.loosenings {
         trust.accept(loosening.subject, &loosening.content)?;
     }
-    say("Trusted.");
+    say("Trusted. Run `htx render` to bring the assistants' files in line.");
     Ok(Exit::Done)
 }
 

@@ -1,18 +1,21 @@
 //! The command-line door.
 
 mod arguments;
+mod changes;
 mod check;
 mod consent;
+mod init;
 mod profile;
 mod render;
 mod task;
 mod terminal;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use arguments::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
-use htx_core::{Catalog, Code, Engine, Project, Result};
+use htx_core::{Catalog, Code, Engine, Failure, Project, Result};
 
 /// How a command ended, where that is not a [`htx_core::Failure`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,17 @@ fn catalog() -> Catalog {
 
 fn engine() -> Result<Engine> {
     Ok(Engine::new(Project::discover()?, catalog()))
+}
+
+/// For setting a project up. In the home folder the assistants' files are the user's own settings.
+fn engine_outside_home(target: Option<&Path>) -> Result<Engine> {
+    let project = target.map_or_else(Project::discover, Project::at)?;
+    if target.is_none() && htx_core::project::user_home() == Some(&project.root) {
+        return Err(Failure::invalid(
+            "This is your home folder, where the assistants keep your own settings. Run it in a project.",
+        ));
+    }
+    Ok(Engine::new(project, catalog()))
 }
 
 pub fn main() -> ExitCode {
@@ -46,8 +60,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command) -> Result<Exit> {
     match command {
-        Command::Init(arguments) => render::init(arguments),
+        Command::Init(arguments) => init::run(arguments),
         Command::Render(arguments) => render::render(&engine()?, &arguments),
+        Command::Import(preview) => init::import(&engine_outside_home(None)?, &preview),
+        Command::Undo(hand_edits) => render::undo(&engine()?, &hand_edits),
+        Command::Clean { preview, hand_edits } => render::clean(&engine()?, &preview, &hand_edits),
         Command::Profile(command) => profile::run(&engine()?, command),
         Command::Check => check::run(&engine()?),
         Command::Task => task::run(&engine()?, matches),

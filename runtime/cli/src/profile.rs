@@ -10,14 +10,14 @@ use htx_setup::{Workspace, configure};
 
 use crate::arguments::Profile;
 use crate::terminal::{self, say};
-use crate::{Exit, render};
+use crate::{Exit, init};
 
 pub fn run(engine: &Engine, command: Profile) -> Result<Exit> {
     match command {
         Profile::List => list(engine),
         Profile::Show { name } => show(engine, name)?,
         Profile::Load { name, assistants } => {
-            render::configure(engine, "profile load", Some(&name), |workspace| {
+            init::configure(engine, "profile load", Some(&name), |workspace| {
                 configure::scope_for(workspace, &assistants.ids)
             })?;
             say(format_args!("The active profile is `{name}`."));
@@ -26,7 +26,7 @@ pub fn run(engine: &Engine, command: Profile) -> Result<Exit> {
             let journal = Journal::open(&engine.project)?;
             let mut workspace = Workspace::new(&engine.project);
             let path = configure::scaffold_profile(&mut workspace, &engine.catalog, &name, &extends)?;
-            journal.commit("profile new", workspace.changes()?)?;
+            journal.commit("profile new", &workspace.changes()?)?;
             say(format_args!("Created {path}. Edit it, then run `htx profile load {name}`."));
         }
     }

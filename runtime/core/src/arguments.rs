@@ -56,23 +56,15 @@ fn coerce(param: &Param, value: &Value) -> Result<Value, String> {
     }
     let items = match value {
         Value::Array(items) => items.clone(),
-        Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| split_list(text)),
+        Value::String(text) => {
+            serde_json::from_str(text).unwrap_or_else(|_| text::split_list(text).map(Value::from).collect())
+        }
         single => vec![single.clone()],
     };
     if items.len() > MOST_LIST_ITEMS {
         return Err(format!("has more than {MOST_LIST_ITEMS} items. Make several calls."));
     }
     items.iter().map(|item| coerce_one(param, item)).collect()
-}
-
-/// Splits at commas, except inside the braces of a glob.
-fn split_list(text: &str) -> Vec<Value> {
-    let mut depth = 0_usize;
-    let is_separator = |letter: char| {
-        depth = (depth + usize::from(letter == '{')).saturating_sub(usize::from(letter == '}'));
-        letter == ',' && depth == 0
-    };
-    text.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).map(Value::from).collect()
 }
 
 fn coerce_one(param: &Param, value: &Value) -> Result<Value, String> {

@@ -8,6 +8,7 @@ use htx_spec::permissions::{PathRules, Permissions};
 use htx_spec::profile::Library;
 
 pub static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(definitions!("adapters")));
+pub static IMPORT_ONLY: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(definitions!("import-only")));
 pub static PROFILES: LazyLock<Library> = LazyLock::new(|| compiled(definitions!("profiles")));
 pub static PATH_RULES: LazyLock<PathRules> = LazyLock::new(|| compiled(definitions!("path-rules")));
 pub static PERMISSIONS: LazyLock<Permissions> = LazyLock::new(|| {

@@ -40,6 +40,15 @@ impl Sources {
         }
     }
 
+    fn default_policy(&self) -> &Policy {
+        self.default_policy.get_or_init(|| Policy::by_default(&self.project))
+    }
+
+    /// Whether a built-in denial covers the file.
+    pub fn is_denied(&self, relative: &str) -> bool {
+        !self.default_policy().may_read(&self.project.root.join(relative))
+    }
+
     pub fn is_executable(&self, relative: &str) -> bool {
         self.pending
             .get(relative)
@@ -67,7 +76,7 @@ impl Sources {
         };
         // What is read here is copied into committed files, so a link must not bring in a secret.
         let real = resolve(&path).map_err(|error| unreadable(format!("cannot be read: {error}.")))?;
-        if real != path && !self.default_policy.get_or_init(|| Policy::by_default(&self.project)).may_read(&real) {
+        if real != path && !self.default_policy().may_read(&real) {
             return Err(unreadable("is a link to a denied file or out of the project. Copy the file in.".to_owned()));
         }
         Ok(Some(bytes))

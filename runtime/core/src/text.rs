@@ -71,3 +71,13 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     }
     text.chars().map(|letter| if hides(letter) { letter.escape_default().to_string() } else { letter.into() }).collect()
 }
+
+/// Splits at commas, except inside brackets, as in `*.{rs,py}` or `Bash(a, b)`.
+pub fn split_list(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    let is_separator = move |letter: char| {
+        depth = (depth + usize::from("{(".contains(letter))).saturating_sub(usize::from("})".contains(letter)));
+        letter == ',' && depth == 0
+    };
+    text.split(is_separator).map(str::trim).filter(|item| !item.is_empty())
+}

@@ -86,13 +86,13 @@ impl<'a> Journal<'a> {
         self.newest(true)
     }
 
-    pub fn commit(&self, label: &str, changes: Vec<Change>) -> Result<()> {
-        if changes.is_empty() { Ok(()) } else { self.run(label, changes, None) }
+    pub fn commit(&self, label: &str, changes: &[Change]) -> Result<()> {
+        if changes.is_empty() { Ok(()) } else { self.run(label, changes.to_vec(), None) }
     }
 
     /// Applies `changes`, which take `step` back, and forgets both.
-    pub fn commit_undo(&self, step: &Step, changes: Vec<Change>) -> Result<()> {
-        self.run("undo", changes, Some(step))
+    pub fn commit_undo(&self, step: &Step, changes: &[Change]) -> Result<()> {
+        self.run("undo", changes.to_vec(), Some(step))
     }
 
     fn run(&self, label: &str, changes: Vec<Change>, undone: Option<&Step>) -> Result<()> {

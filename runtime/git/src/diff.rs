@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use htx_core::text::{counted, one_line};
-use htx_core::{Call, Page, Reply, Result};
+use htx_core::{Call, Code, Failure, Page, ReadPath, Reply, Result};
 
-use crate::repository::{Change, Patcher, Repository, Stage};
+use crate::repository::{Change, Patcher, Repository, Stage, is_in_scope};
 use crate::{Diff, DiffInput, DiffOutput, Handlers};
 
 const HEADINGS: [(Stage, &str); 4] = [
@@ -14,6 +14,7 @@ const HEADINGS: [(Stage, &str); 4] = [
     (Stage::Unstaged, "unstaged"),
     (Stage::Untracked, "untracked"),
 ];
+const UNSURE: char = '?';
 const NAME_FILES: &str = "name fewer in `files`";
 
 impl Diff for Handlers {
@@ -23,12 +24,22 @@ impl Diff for Handlers {
         repository.read(|reader| {
             let (mut changes, patcher) = reader.changes(&scope)?;
             let found = changes.len();
+            let is_named = |path: &ReadPath| {
+                let scope = repository.scope(std::slice::from_ref(path)).unwrap_or_default();
+                path.real().exists() || path.shown().contains('*') || changes.iter().any(|change| is_in_scope(&change.path, &scope))
+            };
+            if let Some(absent) = input.files.iter().find(|path| !is_named(path)) {
+                return Err(Failure::new(Code::NotFound, format!("There is no `{}`, and git knows of no change to it. Check the path.", absent.shown())));
+            }
             let is_readable = |path: &String| policy.may_read(&repository.checkout.join(path));
             // A file that was renamed from a denied one still has its content.
             let tainted = changes.iter().filter(|change| !change.renamed_from.iter().all(is_readable));
             let tainted: HashSet<String> = tainted.map(|change| change.path.clone()).collect();
             changes.retain(|change| is_readable(&change.path) && !tainted.contains(&change.path));
             changes.sort_by_key(|change| change.stage);
+            let edited = changes.iter().filter(|change| change.stage == Stage::Unstaged && change.letter == 'M');
+            let unsure = repository.filtered(edited.map(|change| &change.path));
+            changes.iter_mut().filter(|change| change.stage == Stage::Unstaged && unsure.contains(&change.path)).for_each(|change| change.letter = UNSURE);
             let mut page = call.page();
             // With a diff to follow, each list takes less of the room.
             let share = page.room() / if input.detail { 12 } else { 3 };
@@ -37,6 +48,10 @@ impl Diff for Handlers {
             let branch = reader.branch()?;
             let reply = Reply::new(summary(&branch, &changes, found), DiffOutput::default())
                 .with_body(body(&lists, diff.as_deref()));
+            let filtered = "A file marked ? was touched, but git compares it through a filter, which this tool does not run. `git status` can tell.";
+            let conflicts = "The conflicts are marked in the files themselves.";
+            let warnings = [(!unsure.is_empty(), filtered), (input.detail && !lists[0].is_empty(), conflicts)];
+            let reply = reply.with_warnings(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()));
             let [conflicted, staged, unstaged, untracked] = lists;
             let conflicted = Some(conflicted).filter(|paths| !paths.is_empty());
             Ok(Reply { data: DiffOutput { branch, staged, unstaged, untracked, conflicted, diff }, ..reply })
@@ -80,8 +95,10 @@ fn patches(
     patcher: &Patcher<'_>,
     mut page: Page,
 ) -> Result<String> {
-    let changes: Vec<_> =
-        changes.iter().filter(|change| matches!(change.stage, Stage::Staged | Stage::Unstaged)).collect();
+    let changes: Vec<_> = changes
+        .iter()
+        .filter(|change| matches!(change.stage, Stage::Staged | Stage::Unstaged) && change.letter != UNSURE)
+        .collect();
     for (done, change) in changes.iter().enumerate() {
         call.check_cancelled()?;
         let starts_stage = done == 0 || changes[done - 1].stage != change.stage;
@@ -91,6 +108,8 @@ fn patches(
         let is_git_header =
             |line: &&str| !["old mode ", "new mode ", "Binary "].iter().any(|start| line.starts_with(start));
         let facts = patch.lines().take_while(|line| !line.starts_with("@@")).filter(|line| !is_git_header(line));
+        let facts =
+            facts.map(|line| if line.starts_with("Binary ") { "(binary or over 4 MB, so not compared)" } else { line });
         let hunks = patch.lines().skip_while(|line| !line.starts_with("@@"));
         let lines: Vec<_> = heading.into_iter().chain([header.as_str()]).chain(facts).chain(hunks).collect();
         let left = lines.len() - page.push_all(&lines);

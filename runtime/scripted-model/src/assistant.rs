@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use htx_spec::adapter::{Adapter, Headless};
+use htx_spec::adapter::Adapter;
+use htx_spec::headless::Headless;
 use serde_json::Value;
 
 use crate::{Model, ToolCall, Transcript};

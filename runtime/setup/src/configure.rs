@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use crate::Workspace;
 use crate::merge::tree::Editor;
 use crate::merge::{Text, json};
-
-pub const SERVERS: &str = ".higpertext/config/mcp_external.json";
+use crate::source::server;
 
 pub fn environment(workspace: &Workspace<'_>) -> Result<Environment> {
     Ok(Environment::load(&mut workspace.sources())?)
@@ -36,7 +35,7 @@ pub fn activate(workspace: &mut Workspace<'_>, catalog: &Catalog, name: &str) ->
 }
 
 pub fn add_server_list(workspace: &mut Workspace<'_>) -> Result<()> {
-    set_key(workspace, SERVERS, "servers", |present| present.cloned().unwrap_or(json!([])))
+    set_key(workspace, server::FILE, "servers", |present| present.cloned().unwrap_or(json!([])))
 }
 
 pub fn check_assistants(ids: &[String]) -> Result<()> {

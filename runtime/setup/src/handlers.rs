@@ -6,7 +6,7 @@ use htx_core::text::counted;
 use htx_core::transaction::{Change, Journal};
 use htx_core::{Call, Failure, Reply, Result};
 
-use crate::render::{self, Options, Plan, Scope, lock};
+use crate::render::{self, Consent, Options, Plan, Scope, lock};
 use crate::{
     ConfigureProject, ConfigureProjectInput, ConfigureProjectOutput, GenerateCodexRules, GenerateCodexRulesInput,
     GenerateCodexRulesOutput, Handlers, RenderAdapters, RenderAdaptersInput, RenderAdaptersOutput, Status, StatusInput,
@@ -21,9 +21,11 @@ fn render_with(
     let journal = Journal::open(call.project())?;
     let mut workspace = Workspace::new(call.project());
     let options = Options { scope: prepare(&mut workspace)?, ..Options::default() };
-    let plan = render::plan(&mut workspace, &call.engine.catalog, &options)?;
+    let mut plan =
+        render::plan(&mut workspace, &call.engine.catalog, &options, &Consent::of(call.engine, call.settings))?;
+    plan.notes.extend(plan.untrusted.iter().map(|need| format!("Left out until a person runs `htx trust`: {need}")));
     let mut changes = workspace.changes()?;
-    journal.commit("render", changes.clone())?;
+    journal.commit("render", &changes)?;
     changes.retain(|change| change.path != lock::PATH);
     Ok((plan, changes))
 }
@@ -60,7 +62,7 @@ impl ConfigureProject for Handlers {
             call.engine.store.trust(call.project()).accept(Subject::Profile, &content)?;
         }
         let (created, updated): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.before.is_none());
-        let considered = [ENVIRONMENT, configure::SERVERS].map(str::to_owned).into_iter().chain(plan.files);
+        let considered = [ENVIRONMENT, crate::source::server::FILE].map(str::to_owned).into_iter().chain(plan.files);
         let skipped = considered.filter(|path| !changes.iter().any(|change| change.path == *path)).collect();
         let output = ConfigureProjectOutput { created: paths(created), updated: paths(updated), skipped };
         let body = listing(&[("created", &output.created), ("updated", &output.updated), ("skipped", &output.skipped)]);

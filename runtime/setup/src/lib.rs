@@ -4,8 +4,10 @@
 
 pub mod configure;
 mod handlers;
+pub mod import;
 mod merge;
 pub mod render;
+mod source;
 mod workspace;
 
 pub use workspace::Workspace;

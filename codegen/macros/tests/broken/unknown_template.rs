@@ -1,3 +1,3 @@
-const _: &str = higpertext_macros::definitions!("adapters", "spec/adapters/new.toml" = "id = 'new'\nname = 'New'\nnext_step = ''\n[[output]]\nfeature = 'rules'\npath = 'RULES.md'\nformat = 'block'\ntemplate = 'shared/instruction.md'");
+const _: &str = higpertext_macros::definitions!("adapters", "spec/adapters/new.toml" = "id = 'new'\nname = 'New'\nnext_step = ''\n[[output]]\neach = 'folder'\npath = 'RULES.md'\nformat = 'block'\ntemplate = 'shared/instruction.md'");
 
 fn main() {}

@@ -39,11 +39,8 @@ pub fn list(
     }
     let (total, noun) =
         if names_only { (hits.len(), "file") } else { (hits.iter().map(|hit| hit.count).sum(), "match") };
-    let how = if is_full {
-        "narrow path or include, or set count"
-    } else {
-        "narrow the search, or raise max_results and max_per_file"
-    };
+    let how =
+        if is_full { "narrow path or include" } else { "narrow the search, or raise max_results and max_per_file" };
     let left = Some(total.saturating_sub(listing.shown)).filter(|left| *left > 0).map(|left| counted(left, noun));
     let left = left.or_else(|| is_full.then(|| "some context".to_owned()));
     if input.json {

@@ -59,14 +59,23 @@ impl Reading<'_> {
                 self.whole().filter(|_| is_within_max).map_or_else(|| self.range(1, count), Ok)
             }
             Mode::Auto | Mode::Range => match around_line {
-                Some(centre) => {
-                    self.check_exists(centre)?;
-                    let first = centre.saturating_sub(count).max(1);
-                    self.range(first, centre + count + 1 - first)
-                }
+                Some(centre) => self.around(centre, count),
                 None => self.range(offset.unwrap_or(1).max(1), count),
             },
         }
+    }
+
+    /// Narrows until the lines after the centre fit too.
+    fn around(&self, centre: usize, radius: usize) -> Answer {
+        self.check_exists(centre)?;
+        let first = centre.saturating_sub(radius).max(1);
+        let reply = self.range(first, centre + radius + 1 - first)?;
+        let shown = reply.data.end_line.map_or(0, |last| last as usize + 1 - first);
+        if radius == 0 || shown >= 2 * (centre - first) || self.total.is_some_and(|total| first + shown > total) {
+            return Ok(reply);
+        }
+        let cut = Page::omitted("the outer lines", "read them with offset and limit");
+        Ok(Reply { warnings: vec![cut], ..self.around(centre, (shown * 9 / 20).min(radius - 1))? })
     }
 
     fn whole(&self) -> Option<Reply<SmartReadOutput>> {

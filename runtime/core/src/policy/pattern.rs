@@ -2,17 +2,11 @@
 
 use std::path::Path;
 
+use htx_spec::permissions::{Anchor, anchored};
+
 use crate::project::{Project, resolve, slashed, tidy, user_home};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Anchor {
-    /// The last part of a path, at any depth.
-    Name,
-    Project,
-    Filesystem,
-}
 
 pub struct Pattern {
     anchor: Anchor,
@@ -63,20 +57,12 @@ impl Target {
 
 impl Pattern {
     pub fn new(project: &Project, text: &str) -> Self {
-        let text = text.trim().replace('\\', "/");
-        let is_anchored = text.trim_end_matches('/').contains('/');
-        let text = text.trim_end_matches('/');
-        let text = text.strip_suffix("/**/*").or_else(|| text.strip_suffix("/**")).unwrap_or(text);
-        let text = text.strip_prefix("./").unwrap_or(text);
-        let anywhere = text.strip_prefix("**/");
-        match (text.strip_prefix('~').zip(user_home()), anywhere) {
-            (Some((rest, home)), _) if rest.is_empty() || rest.starts_with('/') => Self::under(home, rest),
-            (_, Some(name)) if !name.contains('/') => Self::of(Anchor::Name, name),
-            _ if text == "." => Self::under(&project.root, ""),
-            _ if text.starts_with("../") => Self::of(Anchor::Filesystem, &slashed(&tidy(&project.root.join(text)))),
-            _ if Path::new(text).has_root() => Self::of(Anchor::Filesystem, text),
-            _ if is_anchored => Self::of(Anchor::Project, text),
-            _ => Self::of(Anchor::Name, text),
+        match (anchored(text), user_home()) {
+            ((Anchor::Home, glob), Some(home)) => Self::under(home, &glob),
+            ((Anchor::Project, glob), _) if glob.starts_with("../") => {
+                Self::of(Anchor::Filesystem, &slashed(&tidy(&project.root.join(glob))))
+            }
+            ((anchor, glob), _) => Self::of(anchor, &glob),
         }
     }
 
@@ -127,7 +113,7 @@ impl Pattern {
             (Anchor::Name, _) => level.name,
             (Anchor::Project, Some(relative)) => relative,
             (Anchor::Project, None) if self.glob.starts_with("**/") => level.absolute,
-            (Anchor::Project, None) => return false,
+            (Anchor::Project, None) | (Anchor::Home, _) => return false,
         };
         let ends = [text.bytes().next(), text.bytes().last()];
         self.edges.iter().zip(ends).all(|(edge, end)| edge.is_none() || *edge == end)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use git2::{Delta, DiffFile, DiffOptions, ErrorCode, Patch};
+use git2::{Delta, DiffFile, DiffOptions, ErrorCode, IndexEntryExtendedFlag, Patch};
 use htx_core::{Code, Failure, Result, text};
 
 use super::{Change, LARGEST_DIFFED, Patcher, Reader, Stage, is_in_scope};
@@ -23,7 +23,7 @@ impl Library {
 fn options(scope: &[String]) -> Result<DiffOptions> {
     let mut options = DiffOptions::new();
     options.update_index(false).include_typechange(true).disable_pathspec_match(true).max_size(LARGEST_DIFFED);
-    for path in scope {
+    for path in scope.iter().filter(|_| !scope.iter().any(|entry| entry.contains('*'))) {
         options.pathspec(path).map_err(refused)?;
     }
     Ok(options)
@@ -53,6 +53,11 @@ impl Reader for Library {
     }
 
     fn changes(&self, scope: &[String]) -> Result<(Vec<Change>, Patcher<'_>)> {
+        // libgit2 reports changes in such entries where git sees none.
+        let special = IndexEntryExtendedFlag::SKIP_WORKTREE | IndexEntryExtendedFlag::INTENT_TO_ADD;
+        if self.0.index().map_err(refused)?.iter().any(|entry| entry.flags_extended & special.bits() != 0) {
+            return Err(Failure::new(Code::Git, "the checkout is sparse, or has files that are yet to be added"));
+        }
         let head = match self.0.head() {
             Err(error) if error.code() == ErrorCode::UnbornBranch => None,
             head => Some(head.and_then(|head| head.peel_to_tree()).map_err(refused)?),

@@ -5,6 +5,7 @@ mod program;
 
 use std::path::Path;
 
+use htx_core::filter::name_of;
 use htx_core::project::slashed;
 use htx_core::{Call, Code, Failure, ReadPath, Result};
 
@@ -32,7 +33,7 @@ pub struct Change {
 /// Gives the unified diff of one change.
 pub type Patcher<'a> = Box<dyn Fn(&Change) -> Result<String> + 'a>;
 
-/// `scope` lists files and folders from the top of the checkout. An empty list means everything.
+/// `scope` lists files, folders and globs from the top of the checkout. An empty list means everything.
 pub trait Reader {
     fn branch(&self) -> Result<String>;
     fn tracked(&self) -> Result<Vec<String>>;
@@ -73,6 +74,21 @@ impl<'a> Repository<'a> {
         Ok(if scope.iter().any(String::is_empty) { Vec::new() } else { scope })
     }
 
+    /// Those of `paths` that a filter such as LFS stands between. Without running it they cannot be compared.
+    pub fn filtered<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Vec<String> {
+        let Ok(repository) = git2::Repository::open(self.checkout) else { return Vec::new() };
+        let filter = |path: &String| {
+            repository.get_attr(Path::new(path), "filter", git2::AttrCheckFlags::FILE_THEN_INDEX).ok().flatten()
+        };
+        let is_configured = |name: &str| {
+            let has = |key: &str| {
+                repository.config().is_ok_and(|config| config.get_entry(&format!("filter.{name}.{key}")).is_ok())
+            };
+            has("clean") || has("process")
+        };
+        paths.filter(|path| filter(path).is_some_and(is_configured)).cloned().collect()
+    }
+
     /// A path of the repository as answers spell it.
     pub fn shown(&self, path: &str) -> String {
         let project = self.call.project();
@@ -88,5 +104,8 @@ pub fn is_in_scope(path: &str, scope: &[String]) -> bool {
     let holds = |folder: &String| {
         path.strip_prefix(folder.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    scope.is_empty() || scope.iter().any(holds)
+    let fits = |glob: &String| {
+        glob.contains('*') && fast_glob::glob_match(glob, if glob.contains('/') { path } else { name_of(path) })
+    };
+    scope.is_empty() || scope.iter().any(|entry| holds(entry) || fits(entry))
 }

@@ -27,7 +27,10 @@ fn with_node<T>(text: &Text, path: &Path, read: impl FnOnce(&ast::Value<'_>) -> 
     let root = Document::json_tree(&text.path, &text.body).ok()??;
     let mut node = &root;
     for key in path {
-        node = &node.as_object()?.properties.iter().rfind(|property| property.name.as_str() == key)?.value;
+        node = match node {
+            ast::Value::Array(array) => array.elements.get(key.parse::<usize>().ok()?)?,
+            _ => &node.as_object()?.properties.iter().rfind(|property| property.name.as_str() == key)?.value,
+        };
     }
     read(node)
 }
@@ -117,7 +120,8 @@ impl Editor for Json {
             present.last().map(|(_, last)| last.start).filter(|start| text.line_start(*start) > span.start);
         let inner = on_own_line
             .map_or_else(|| outer.clone() + indent_unit(text), |start| indentation_at(text, start).to_owned());
-        let opens_up = !is_multiline && present.is_empty();
+        // In a file that is all on one line, ours goes on that line too.
+        let opens_up = !is_multiline && present.is_empty() && (path.is_empty() || text.body.trim().contains('\n'));
         let spelled = |(key, value): &Member| {
             let key = key.as_ref().map(|key| format!("{}: ", Value::from(key.as_str()))).unwrap_or_default();
             if is_multiline || opens_up {
@@ -148,18 +152,23 @@ impl Editor for Json {
     }
 
     fn remove(&self, text: &mut Text, path: &Path, slots: &[Slot]) {
-        let Some(Container { members, .. }) = container(text, path) else { return };
+        let Some(Container { span: whole, members }) = container(text, path) else { return };
         let slots: std::collections::HashSet<_> = slots.iter().collect();
-        let (gone, kept): (Vec<_>, Vec<_>) = members.iter().partition(|(slot, _)| slots.contains(slot));
-        let mut spans = Vec::new();
-        for (_, span) in gone {
-            let before = text.body[..span.start].trim_end().len();
-            let comma = comma_after(text, span.end);
+        let last_kept = members.iter().rfind(|(slot, _)| !slots.contains(slot));
+        let (mut spans, mut previous_end, mut follows_comment) = (Vec::new(), whole.start, false);
+        for (slot, span) in &members {
+            let gap = text.body[std::mem::replace(&mut previous_end, span.end)..span.start].trim_end();
+            follows_comment =
+                slots.contains(slot) && (follows_comment || gap.lines().last().is_some_and(|line| line.contains("//")));
+            if !slots.contains(slot) {
+                continue;
+            }
             // What follows on the line must not slide into a comment above.
             let rest = text.body[span.end..text.line_end(span.end)].trim_start_matches([',', ' ', '\t']).trim_end();
-            let keeps_line = !rest.is_empty() && text.body[before..span.start].contains('\n');
-            spans.push(if keeps_line { span.clone() } else { before..span.end });
-            let comma = comma.or_else(|| comma_after(text, kept.last()?.1.end));
+            let start =
+                if follows_comment && !rest.is_empty() { span.start } else { text.body[..span.start].trim_end().len() };
+            spans.push(start..span.end);
+            let comma = comma_after(text, span.end).or_else(|| comma_after(text, last_kept?.1.end));
             spans.extend(comma.map(|comma| comma..comma + 1));
         }
         text.delete_all(spans);

@@ -4,7 +4,7 @@
 
 pub mod block;
 pub mod json;
-mod toml;
+pub mod toml;
 pub mod tree;
 
 use std::ops::Range;

@@ -38,8 +38,38 @@ pub fn inline(value: &Value) -> String {
             "{{ {} }}",
             table.iter().map(|(key, value)| pair(std::slice::from_ref(key), value)).collect::<Vec<_>>().join(", ")
         ),
-        scalar => scalar.to_string().replace('\u{7f}', "\\u007f"),
+        scalar => inline_json(scalar),
     }
+}
+
+/// JSON in which every string is also a TOML string.
+pub fn inline_json(value: &Value) -> String {
+    value.to_string().replace('\u{7f}', "\\u007f")
+}
+
+/// Adds `items` to the top-level list `key`, which is made if need be.
+pub fn extend_list(text: &mut Text, key: &str, items: &[String]) {
+    let path = [key.to_owned()];
+    let present = DeTable::parse(&text.body).ok().and_then(|root| Some(lookup(root.get_ref(), &path)?.1.span()));
+    let lines: String = items.iter().map(|item| format!("\n  {},", inline(&item.as_str().into()))).collect();
+    match present {
+        Some(list) => text.splice(
+            list.start + 1..list.start + 1,
+            &(lines + if text.body[list.start + 1..].starts_with(text.eol) { "" } else { "\n  " }),
+        ),
+        None => text.splice(0..0, &format!("{key} = [{lines}\n]\n")),
+    }
+}
+
+/// Adds `[[name]]` with the keys of `table` at the end.
+pub fn append_to_tables(text: &mut Text, name: &str, table: &Value) {
+    let lines: String = table
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| pair(std::slice::from_ref(key), value) + "\n")
+        .collect();
+    with_final_line_end(text, |text| text.splice(text.body.len()..text.body.len(), &format!("\n[[{name}]]\n{lines}")));
 }
 
 fn pair(key: &Path, value: &Value) -> String {
@@ -103,7 +133,8 @@ fn insert(text: &mut Text, path: &Path, value: &Value, made: &mut Made) {
     if value.as_object().is_some_and(|table| append_table(text, path, &lines(table))) {
         return;
     }
-    if depth < parent.len() && append_table(text, parent, &(pair(&path[parent.len()..], value) + "\n")) {
+    let has_parent = DeTable::parse(&text.body).is_ok_and(|root| lookup(root.get_ref(), parent).is_some());
+    if depth < parent.len() && !has_parent && append_table(text, parent, &(pair(&path[parent.len()..], value) + "\n")) {
         return made.record(parent, None);
     }
     let offset = match place {

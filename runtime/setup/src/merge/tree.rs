@@ -116,6 +116,16 @@ impl Entries {
             leaf => self.keys.push((path, leaf)),
         }
     }
+
+    /// The entries of `document` that `ownership` covers.
+    pub fn owned_in(document: &Value, ownership: &Ownership) -> Self {
+        let keys = ownership.keys.keys().filter_map(|at| Some((path_of(at), document.pointer(at)?.clone()))).collect();
+        let items = ownership.items.iter().flat_map(|(at, ours)| {
+            let items = document.pointer(at).and_then(Value::as_array).into_iter().flatten();
+            items.filter(|item| ours.contains(&value_fingerprint(item))).map(|item| (path_of(at), item.clone()))
+        });
+        Self { keys, items: items.collect(), catch_all: None }
+    }
 }
 
 /// Makes `text` hold `wanted` and none of the rest of `owned`. A hand edit stays as it is, unless `overwrite`.

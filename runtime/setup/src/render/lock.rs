@@ -20,6 +20,32 @@ pub struct Lock {
     /// The release that last changed the output.
     htx: String,
     pub files: BTreeMap<String, Owned>,
+    /// Fingerprints of what the last render left out for want of trust, so that a check needs no trust of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub untrusted: BTreeSet<String>,
+    /// By the native file or skill folder that `htx import` took over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: BTreeMap<String, Imported>,
+}
+
+/// What `htx clean` needs to give a native file its content back, also in a fresh clone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Imported {
+    /// Where the content went, with the fingerprint that it had there.
+    pub sources: BTreeMap<String, String>,
+    /// The user's text. A skill's files come back from their source instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub original: Option<String>,
+    /// It was an instruction file, which may hold other text too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_block: bool,
+    /// The skill is still rendered into this folder.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mirrors: bool,
+    /// Its servers, by JSON pointer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keys: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +113,7 @@ impl Lock {
         }
         (self.version, self.htx) = (FORMAT_VERSION, htx_core::VERSION.to_owned());
         let text = serde_json::to_string_pretty(&self).map_err(Failure::internal)? + "\n";
-        workspace.stage_text(&workspace.real(PATH)?, (!self.files.is_empty()).then_some(text))
+        workspace
+            .stage_text(&workspace.real(PATH)?, (!self.files.is_empty() || !self.imported.is_empty()).then_some(text))
     }
 }

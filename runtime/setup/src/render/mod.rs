@@ -1,16 +1,21 @@
 //! Planning a render. It stages changes in a workspace and writes nothing.
 
+mod consent;
 pub mod lock;
 mod model;
 mod outputs;
 mod reconcile;
+pub mod reversal;
 mod templates;
+mod views;
 
 use std::collections::BTreeSet;
 
+pub use consent::Consent;
 use htx_core::builtin::ADAPTERS;
 use htx_core::sources::Sources;
 use htx_core::{Catalog, Code, Failure, Result};
+use htx_spec::adapter::Feature;
 use lock::{Lock, Owned};
 use model::Model;
 use outputs::Target;
@@ -18,6 +23,9 @@ use reconcile::Reconciler;
 use templates::Facts;
 
 use crate::Workspace;
+use crate::merge::fingerprint;
+
+pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
 /// What to do where a person has changed our part of a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +58,9 @@ pub struct Plan {
     pub files: Vec<String>,
     pub tools: usize,
     pub rules: usize,
+    pub features: Vec<Feature>,
+    /// What was left out until a person trusts it.
+    pub untrusted: Vec<String>,
     pub notes: Vec<String>,
 }
 
@@ -67,47 +78,68 @@ impl Scope {
     }
 }
 
-pub fn plan(workspace: &mut Workspace<'_>, catalog: &Catalog, options: &Options) -> Result<Plan> {
-    let model = Model::load(&mut workspace.sources(), catalog)?;
+pub fn plan(
+    workspace: &mut Workspace<'_>,
+    catalog: &Catalog,
+    options: &Options,
+    consent: &Consent<'_>,
+) -> Result<Plan> {
+    let mut model = Model::load(&mut workspace.sources(), catalog)?;
     let old = Lock::load(workspace)?;
+    consent.keep_accepted_rules(&mut model.permissions);
     let is_for_tool = |tool: &Option<String>| matches!(options.scope, Scope::Tool(id) if tool.as_deref() == Some(id));
-    let adapters = ADAPTERS.iter().filter(|adapter| {
-        model.assistants.contains(&adapter.id) || adapter.outputs.iter().any(|output| is_for_tool(&output.tool))
-    });
+    let adapters: Vec<_> = ADAPTERS
+        .iter()
+        .filter(|adapter| {
+            model.assistants.contains(&adapter.id) || adapter.outputs.iter().any(|output| is_for_tool(&output.tool))
+        })
+        .collect();
+    let (assistants, features) = (model.assistants.clone(), model.features());
     let facts = Facts {
         workspace,
         lock: &old,
-        assistants: &model.assistants,
+        assistants: &assistants,
         warnings: Default::default(),
         failure: Default::default(),
     };
-    let targets = outputs::collect(&facts, &model, &adapters.collect::<Vec<_>>())?;
-    let mut notes = [model.warnings.clone(), facts.warnings.into_inner().unwrap_or_default()].concat();
+    let mut targets = outputs::collect(&facts, &model, &adapters)?;
+    let mut notes = [model.warnings.clone(), std::mem::take(&mut *htx_core::locked(&facts.warnings))].concat();
+    let mut untrusted = consent.untrusted(model.needing_trust(), &old)?;
+    let mut held_back = consent::HeldBack::default();
+    if !untrusted.is_empty() {
+        model.drop_all_needing(&untrusted);
+        held_back = consent::hold_back(&facts, &mut targets, &outputs::collect(&facts, &model, &adapters)?)?;
+        untrusted.retain(|_| held_back.is_any);
+    }
 
     let mut lock = old.clone();
+    lock.untrusted = untrusted.iter().map(|need| fingerprint(need.as_bytes())).collect();
     let mut reconciler = Reconciler::new(workspace, options.hand_edits);
-    let paths: BTreeSet<&String> = targets.keys().chain(old.files.keys()).collect();
-    let (mut files, mut failures) = (Vec::new(), Vec::new());
-    for path in paths.into_iter().filter(|path| options.scope.covers(targets.get(*path), old.files.get(*path))) {
-        let target = targets.get(path);
-        files.extend(target.map(|_| path.clone()));
-        if let Err(failure) = settle(&mut reconciler, &mut lock, path, target) {
-            failures.push(failure);
-        }
-    }
+    let paths: BTreeSet<&String> =
+        targets.keys().chain(old.files.keys()).filter(|path| !held_back.files.contains(*path)).collect();
+    let paths: Vec<_> =
+        paths.into_iter().filter(|path| options.scope.covers(targets.get(*path), old.files.get(*path))).collect();
+    let failures =
+        paths.iter().filter_map(|path| settle(&mut reconciler, &mut lock, path, targets.get(*path)).err()).collect();
     refuse_on(failures, &reconciler.conflicts)?;
     notes.append(&mut reconciler.notes);
     lock.stage(&old, workspace)?;
     let mut seen = BTreeSet::new();
     notes.retain(|note| seen.insert(note.clone()));
-    let assistants = if let Scope::Assistants(ids) = &options.scope { ids.clone() } else { model.assistants.clone() };
-    Ok(Plan { assistants, files, tools: model.profile.tools.len(), rules: model.rule_count(), notes })
+    Ok(Plan {
+        assistants: if let Scope::Assistants(ids) = &options.scope { ids.clone() } else { assistants },
+        files: paths.into_iter().filter(|path| targets.contains_key(*path)).cloned().collect(),
+        tools: model.profile.tools.len(),
+        rules: model.rule_count(),
+        features,
+        untrusted: untrusted.into_iter().collect(),
+        notes,
+    })
 }
 
-/// Everything that is wrong with the files that a render reads.
-pub fn check_sources(sources: &mut Sources, catalog: &Catalog) -> Vec<Failure> {
-    let permissions = htx_core::declared::permissions(sources).err().map(Failure::from);
-    Model::load(sources, catalog).err().into_iter().chain(permissions).collect()
+/// Reads all that a render reads, and returns what in it needs trust.
+pub fn inspect(sources: &mut Sources, catalog: &Catalog) -> Result<BTreeSet<String>> {
+    Ok(Model::load(sources, catalog)?.needing_trust())
 }
 
 /// Stages one file and updates its record.
@@ -128,7 +160,7 @@ fn settle(reconciler: &mut Reconciler<'_, '_>, lock: &mut Lock, path: &str, targ
 fn refuse_on(failures: Vec<Failure>, conflicts: &[String]) -> Result<()> {
     if let Some(first) = failures.first() {
         let causes: Vec<_> = failures.iter().map(|failure| failure.message.as_str()).collect();
-        return Err(Failure::new(first.code, format!("{}\nNothing was written.", causes.join("\n"))));
+        return Err(Failure::new(first.code, format!("{}\n{NOTHING_WRITTEN}", causes.join("\n"))));
     }
     if conflicts.is_empty() {
         return Ok(());
@@ -136,7 +168,7 @@ fn refuse_on(failures: Vec<Failure>, conflicts: &[String]) -> Result<()> {
     let message = format!(
         "Rendered text was edited by hand, so nothing was written.\n{}\
          To give the edit to every assistant, make it in .higpertext/ and run `htx render --force`. \
-         To keep it in that file only, run `htx render --keep`. To drop it, run `htx render --force`.",
+         To keep it in that file only, repeat the command with `--keep`; to drop it, with `--force`.",
         conflicts.concat()
     );
     Err(Failure::new(Code::Conflict, message))

@@ -1,36 +1,126 @@
-//! What the templates are shown.
+//! Everything that a render depends on, read from committed files alone.
 
-use htx_core::declared::{Environment, Selection};
+use std::collections::BTreeSet;
+
+use htx_core::declared::{self, Environment, Selection};
 use htx_core::sources::Sources;
-use htx_core::{Catalog, Result};
-use htx_spec::adapter::Adapter;
+use htx_core::transaction::Content;
+use htx_core::{Catalog, Code, Failure, Result, builtin};
+use htx_spec::Mistakes;
+use htx_spec::adapter::Feature;
+use htx_spec::permissions::{Permissions, Verdict};
 use htx_spec::profile::Profile;
 use serde_json::{Value, json};
+
+use crate::source::agent::{self, Agent};
+use crate::source::command::{self, Command};
+use crate::source::load_pages;
+use crate::source::rule::{self, Rule};
+use crate::source::server::{self, Server};
+use crate::source::skill::{self, Skill};
 
 pub struct Model {
     pub assistants: Vec<String>,
     pub profile: Profile,
+    pub permissions: Permissions,
+    pub tools: Vec<Value>,
+    pub rules: Vec<Rule>,
+    pub skills: Vec<Skill>,
+    pub agents: Vec<Agent>,
+    pub commands: Vec<Command>,
+    pub servers: Vec<Server>,
     pub warnings: Vec<String>,
-    tools: Vec<Value>,
 }
 
 impl Model {
+    /// Fails with every mistake in every source, also in those that the active profile does not use.
     pub fn load(sources: &mut Sources, catalog: &Catalog) -> Result<Self> {
-        let environment = Environment::load(sources)?;
-        let selection = Selection::load(environment.profile_name()?, sources, catalog)?;
-        htx_core::declared::permissions(sources)?;
+        let (mut mistakes, mut warnings) = (Mistakes::default(), Vec::new());
+        let profiles: Vec<_> =
+            builtin::PROFILES.keys().cloned().chain(declared::profile_files(sources).into_keys()).collect();
+        let permissions = mistakes.keep(declared::permissions(sources)).unwrap_or_default();
+        let mut rules = load_pages(sources, rule::FOLDER, &profiles, &mut mistakes, Rule::parse);
+        let mut agents = load_pages(sources, agent::FOLDER, &profiles, &mut mistakes, Agent::parse);
+        let mut commands = load_pages(sources, command::FOLDER, &profiles, &mut mistakes, Command::parse);
+        let mut skills = skill::load_all(sources, &profiles, &mut mistakes, &mut warnings);
+        let mut servers = mistakes.keep(server::load(sources)).unwrap_or_default();
+        let chosen = Environment::load(sources).map_err(Failure::from).and_then(|environment| {
+            Ok((Selection::load(environment.profile_name()?, sources, catalog)?, environment.assistants()))
+        });
+        let (selection, assistants) = match chosen {
+            Err(failure) if !mistakes.is_empty() => {
+                return Err(Failure::new(Code::InvalidConfig, format!("{failure}\n{mistakes}")));
+            }
+            chosen => mistakes.or(chosen?)?,
+        };
         let profile = selection.resolve(catalog);
+        rules.retain(|rule| rule.audience.has_profile(&profile.lineage) && !rule.body.is_empty());
+        rules.retain(|rule| assistants.iter().any(|id| rule.audience.has_assistant(id)));
+        agents.retain(|agent| agent.audience.has_profile(&profile.lineage));
+        commands.retain(|command| command.audience.has_profile(&profile.lineage));
+        skills.retain(|skill| skill.audience.has_profile(&profile.lineage));
+        for (name, text) in htx_spec::builtin::playbooks().filter(|(name, _)| profile.playbooks.contains(*name)) {
+            if skills.iter().all(|own| own.name != name) {
+                let files = [(skill::MAIN.to_owned(), Content { bytes: text.into(), executable: false })];
+                skills.push(Skill::new("playbooks", name, files.into(), &[])?);
+            }
+        }
+        for proxied in servers.extract_if(.., |server| server.proxy != Some(false)) {
+            warnings.push(format!(
+                "The server `{}` is not rendered. To give it to the assistants, set \"proxy\": false.",
+                proxied.name
+            ));
+        }
+        warnings.extend(selection.warnings);
         let granted = catalog.tools().iter().filter(|tool| profile.tools.contains(&tool.spec.id));
-        let tools = granted.map(|tool| json!({"name": tool.spec.mcp_name(), "purpose": tool.spec.purpose()}));
-        Ok(Self { assistants: environment.assistants(), tools: tools.collect(), profile, warnings: selection.warnings })
+        let tools = granted.map(|tool| json!({"name": tool.spec.mcp_name(), "purpose": tool.spec.purpose()})).collect();
+        Ok(Self { assistants, profile, permissions, tools, rules, skills, agents, commands, servers, warnings })
     }
 
     pub fn rule_count(&self) -> usize {
-        self.profile.rules.len()
+        self.profile.rules.len() + self.rules.len()
     }
 
-    pub fn context(&self, _: &Adapter) -> Value {
-        let Profile { name, system_prompt, rules, .. } = &self.profile;
-        json!({"folder": "", "profile": {"name": name, "system_prompt": system_prompt, "rules": rules, "tools": self.tools}})
+    /// Whether every assistant of the project gets `rule`, so that it can stand in a file that they share.
+    pub fn is_shared(&self, rule: &Rule) -> bool {
+        self.assistants.iter().all(|id| rule.audience.has_assistant(id))
+    }
+
+    /// What is rendered only once a person has trusted it.
+    pub fn needing_trust(&self) -> BTreeSet<String> {
+        let pages = self
+            .skills
+            .iter()
+            .map(|skill| &skill.needs_trust)
+            .chain(self.agents.iter().map(|agent| &agent.needs_trust));
+        let pages = pages.chain(self.commands.iter().map(|command| &command.needs_trust)).flatten().cloned();
+        pages.chain(self.servers.iter().flat_map(Server::needs_trust)).collect()
+    }
+
+    pub fn drop_all_needing(&mut self, untrusted: &BTreeSet<String>) {
+        let is_clear = |needs: &[String]| !needs.iter().any(|need| untrusted.contains(need));
+        self.skills.retain(|skill| is_clear(&skill.needs_trust));
+        self.agents.retain(|agent| is_clear(&agent.needs_trust));
+        self.commands.retain(|command| is_clear(&command.needs_trust));
+        self.servers.retain(|server| is_clear(&server.needs_trust()));
+    }
+
+    /// The features that this project uses.
+    pub fn features(&self) -> Vec<Feature> {
+        let has_verdict = |verdict| self.permissions.commands.iter().any(|rule| rule.verdict == verdict);
+        let used = [
+            (Feature::Rules, true),
+            (Feature::RuleScopes, self.rules.iter().any(|rule| !rule.paths.is_empty())),
+            (Feature::Skills, !self.skills.is_empty()),
+            (Feature::ManualSkills, self.skills.iter().any(|skill| skill.is_manual)),
+            (Feature::Subagents, !self.agents.is_empty()),
+            (Feature::ToolLimits, self.agents.iter().any(|agent| agent.limits.is_some())),
+            (Feature::Commands, !self.commands.is_empty()),
+            (Feature::Servers, true),
+            (Feature::DeniedPaths, !self.permissions.deny.is_empty()),
+            (Feature::DeniedCommands, has_verdict(Verdict::Deny)),
+            (Feature::AskedCommands, has_verdict(Verdict::Ask)),
+        ];
+        used.into_iter().filter_map(|(feature, is_used)| is_used.then_some(feature)).collect()
     }
 }

@@ -5,13 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use handlebars::Context;
 use htx_core::transaction::Content;
 use htx_core::{Code, Failure, Project, Result};
-use htx_spec::adapter::{Adapter, Format, Output};
+use htx_spec::adapter::{Adapter, Each, Format, Output};
+
+use serde_json::Value;
 
 use super::model::Model;
 use super::reconcile::Wanted;
 use super::templates::{Facts, Templates};
-use crate::merge::Text;
+use super::views;
+use crate::merge::block::Markers;
 use crate::merge::tree::{self, Entries};
+use crate::merge::{Text, fingerprint};
+use crate::source::skill::{self, Skill};
 
 pub struct Target {
     pub format: Format,
@@ -25,66 +30,162 @@ pub struct Target {
 pub type Targets = BTreeMap<String, Target>;
 
 pub fn collect(facts: &Facts<'_>, model: &Model, adapters: &[&Adapter]) -> Result<Targets> {
-    let (mut templates, mut targets) = (Templates::new(facts)?, Targets::new());
+    let mut collector = Collector { facts, model, templates: Templates::new(facts)?, targets: Targets::new() };
+    // The other outputs depend on how large the instruction files come out.
+    let mut placed = Vec::new();
     for adapter in adapters {
-        for output in &adapter.outputs {
-            let context = Context::from(model.context(adapter));
-            let path = templates.render_inline(&output.path, &context)?;
-            if !path.is_empty() {
-                let text = templates.render(&output.template, &context)?;
-                add(facts, &mut targets, adapter, output, &path, wanted(output, text)?)?;
-            }
+        let places = adapter
+            .outputs
+            .iter()
+            .filter(|output| output.each == Each::Folder)
+            .map(|output| collector.render(adapter, output, &BTreeMap::new()));
+        placed.push(places.collect::<Result<Vec<_>>>()?.concat());
+    }
+    for (adapter, places) in adapters.iter().zip(placed) {
+        let texts = places.into_iter().map(|(folder, real)| Ok((folder, collector.final_text(&real)?)));
+        let instructions = texts.collect::<Result<_>>()?;
+        for output in adapter.outputs.iter().filter(|output| output.each != Each::Folder) {
+            collector.render(adapter, output, &instructions)?;
         }
     }
-    Ok(targets)
+    collector.mirror_imported_skills()?;
+    Ok(collector.targets)
+}
+
+struct Collector<'a> {
+    facts: &'a Facts<'a>,
+    model: &'a Model,
+    templates: Templates<'a>,
+    targets: Targets,
+}
+
+impl Collector<'_> {
+    /// Returns the folder and the real path of each instruction file.
+    fn render(
+        &mut self,
+        adapter: &Adapter,
+        output: &Output,
+        instructions: &BTreeMap<String, String>,
+    ) -> Result<Vec<(String, String)>> {
+        let (mut places, mut skills) = (Vec::new(), views::skills(self.model, adapter));
+        for view in views::contexts(self.model, adapter, output, instructions) {
+            let (mut context, skill) = (Context::from(view), skills.next());
+            let path = self.templates.render_inline(&output.path, &context)?;
+            match (&output.template, skill) {
+                _ if path.is_empty() => {}
+                (Some(template), _) => {
+                    context.data_mut()["file"] = path.as_str().into();
+                    let mut text = self.templates.render(template, &context)?;
+                    if let Some((folder, _)) =
+                        output.lifts_mentions_in.as_ref().and_then(|name| path.split_once(&format!("{name}/")))
+                    {
+                        text = self.facts.lifting_mentions(&text, folder);
+                    }
+                    let Some(wanted) = wanted(output, text)? else { continue };
+                    let (real, target) = self.add(&path, output.format, wanted, Some(&adapter.id))?;
+                    target.tools.extend(output.tool.clone());
+                    places.extend(context.data()["folder"].as_str().map(|folder| (folder.to_owned(), real)));
+                }
+                (None, Some(skill)) => self.copy(skill, &path, Some(&adapter.id))?,
+                (None, None) => {}
+            }
+        }
+        Ok(places)
+    }
+
+    fn copy(&mut self, skill: &Skill, folder: &str, assistant: Option<&String>) -> Result<()> {
+        let main = self.facts.workspace.real(&format!("{folder}/{}", skill::MAIN))?;
+        if is_a_source(&main) {
+            return Ok(());
+        }
+        let theirs = self.facts.workspace.read(&main)?.filter(|_| !self.facts.lock.files.contains_key(&main));
+        if theirs.is_some_and(|theirs| fingerprint(&theirs.bytes) != fingerprint(&skill.files[skill::MAIN].bytes)) {
+            self.facts.warn(format!("{folder} is your own skill, so it was kept and ours was not written."));
+            return Ok(());
+        }
+        let mut files = skill.files.iter();
+        files.try_for_each(|(within, content)| {
+            self.add(&format!("{folder}/{within}"), Format::File, Wanted::File(content.clone()), assistant).map(drop)
+        })
+    }
+
+    /// A skill stays in the folder that it was imported from, since its own text may name that path.
+    fn mirror_imported_skills(&mut self) -> Result<()> {
+        for (folder, imported) in self.facts.lock.imported.iter().filter(|(_, imported)| imported.mirrors) {
+            let is_source =
+                |skill: &&Skill| imported.sources.contains_key(&format!("{}/{}", skill::FOLDER, skill.name));
+            if let Some(skill) = self.model.skills.iter().find(is_source) {
+                self.copy(skill, folder, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A file with our block in it, as it will be, with `\n` line ends.
+    fn final_text(&self, real: &str) -> Result<String> {
+        let present = self.facts.workspace.read(real)?.unwrap_or_default();
+        let mut text = Text::new(real, &htx_core::text::decode(&present.bytes).replace("\r\n", "\n"));
+        if let Some(Wanted::Block(inner)) = self.targets.get(real).map(|target| &target.wanted) {
+            let inner = Markers::MARKDOWN.enclose(inner);
+            match Markers::MARKDOWN.find(&text, None) {
+                Some(block) => block.replace(&mut text, &inner),
+                None => _ = Markers::MARKDOWN.append(&mut text, &inner),
+            }
+        }
+        Ok(text.body)
+    }
+
+    fn add(
+        &mut self,
+        path: &str,
+        format: Format,
+        wanted: Wanted,
+        assistant: Option<&String>,
+    ) -> Result<(String, &mut Target)> {
+        let real = self.facts.workspace.real(path)?;
+        if is_a_source(&real) {
+            let message = format!(
+                "`{path}` leads into {}, the folder that it is rendered from. Remove the link.",
+                Project::FOLDER
+            );
+            return Err(Failure::new(Code::Conflict, message));
+        }
+        let mut target = match self.targets.remove(&real) {
+            None => Target { format, assistants: BTreeSet::new(), tools: BTreeSet::new(), wanted },
+            Some(target) => {
+                let both = combine(target.wanted, wanted).filter(|_| target.format == format).ok_or_else(|| {
+                    let next_step =
+                        "Rename one of their sources, or replace a link on that path with a real file or folder.";
+                    Failure::new(
+                        Code::Conflict,
+                        format!("Two different outputs, one for `{path}`, would go to `{real}`. {next_step}"),
+                    )
+                })?;
+                Target { wanted: both, ..target }
+            }
+        };
+        target.assistants.extend(assistant.cloned());
+        Ok((real.clone(), self.targets.entry(real).or_insert(target)))
+    }
+}
+
+fn is_a_source(real: &str) -> bool {
+    real.split('/').any(|part| part.eq_ignore_ascii_case(Project::FOLDER))
 }
 
 fn wanted(output: &Output, text: String) -> Result<Option<Wanted>> {
     Ok(match output.format {
         _ if text.trim().is_empty() => None,
-        Format::Block | Format::Lines => Some(Wanted::Block(text.trim_end().to_owned())),
-        Format::File => Some(Wanted::File(Content { bytes: text.into_bytes(), executable: false })),
+        Format::Block | Format::Lines => Some(Wanted::Block(text.trim_end().trim_start_matches('\n').to_owned())),
+        Format::File => Some(Wanted::File(Content { bytes: format!("{}\n", text.trim()).into(), executable: false })),
         Format::Json | Format::Toml => {
             let editor = tree::editor(output.format);
-            let value = editor.value(&Text::new(&output.template, &text)).map_err(Failure::internal)?;
+            let value = editor.value(&Text::new(&output.path, &text)).map_err(Failure::internal)?;
             let mut entries = Entries { catch_all: output.catch_all.clone(), ..Entries::default() };
             entries.add(Vec::new(), value, &output.whole, editor);
             (!entries.keys.is_empty() || !entries.items.is_empty()).then_some(Wanted::Entries(entries))
         }
     })
-}
-
-fn add(
-    facts: &Facts<'_>,
-    targets: &mut Targets,
-    adapter: &Adapter,
-    output: &Output,
-    path: &str,
-    wanted: Option<Wanted>,
-) -> Result<()> {
-    let Some(wanted) = wanted else { return Ok(()) };
-    let real = facts.workspace.real(path)?;
-    if real.starts_with(&format!("{}/", Project::FOLDER)) {
-        let message = format!(
-            "`{path}` is a link into {}, the folder that it is rendered from. Remove the link.",
-            Project::FOLDER
-        );
-        return Err(Failure::new(Code::Conflict, message));
-    }
-    let target = match targets.remove(&real) {
-        None => Target { format: output.format, assistants: BTreeSet::new(), tools: BTreeSet::new(), wanted },
-        Some(target) => {
-            let both = combine(target.wanted, wanted).filter(|_| target.format == output.format).ok_or_else(|| {
-                let message = format!("`{path}` is a link to `{real}`, which needs other content. Replace the link with a real file or folder.");
-                Failure::new(Code::Conflict, message)
-            })?;
-            Target { wanted: both, ..target }
-        }
-    };
-    let target = targets.entry(real).or_insert(target);
-    target.assistants.insert(adapter.id.clone());
-    target.tools.extend(output.tool.clone());
-    Ok(())
 }
 
 /// What one file holds when two outputs share it. Nothing is said twice.
@@ -95,8 +196,13 @@ fn combine(first: Wanted, second: Wanted) -> Option<Wanted> {
         (Wanted::Block(first), Wanted::Block(second)) => Some(Wanted::Block(format!("{first}\n\n{second}"))),
         (Wanted::File(first), Wanted::File(second)) if first == second => Some(Wanted::File(first)),
         (Wanted::Entries(mut first), Wanted::Entries(second)) => {
-            let taken: BTreeSet<_> = first.keys.iter().map(|(path, _)| path.clone()).collect();
-            first.keys.extend(second.keys.into_iter().filter(|(path, _)| !taken.contains(path)));
+            for (path, value) in second.keys {
+                match (first.keys.iter_mut().find(|(taken, _)| *taken == path), value) {
+                    (Some((_, Value::Object(shared))), Value::Object(own)) => shared.extend(own),
+                    (Some(_), _) => {}
+                    (None, value) => first.keys.push((path, value)),
+                }
+            }
             first.items.extend(second.items);
             first.catch_all = first.catch_all.or(second.catch_all);
             Some(Wanted::Entries(first))
