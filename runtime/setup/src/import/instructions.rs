@@ -121,7 +121,7 @@ impl Importer<'_, '_> {
             let header = Table::from_iter(
                 (!folder.is_empty()).then(|| ("folder".to_owned(), json!(folder.trim_end_matches('/')))),
             );
-            let name = format!("{folder} {}", name_of(&path).trim_end_matches(".md"));
+            let name = format!("{folder} {}", name_of(&found.real).trim_end_matches(".md"));
             let sources = self.add_rule(&name, &header, &body, &path)?;
             if !origin.adapter.import_only {
                 self.take_over_text(origin, &found, &sources, &path)?;

@@ -76,10 +76,8 @@ impl Collector<'_> {
                 (Some(template), _) => {
                     context.data_mut()["file"] = path.as_str().into();
                     let mut text = self.templates.render(template, &context)?;
-                    if let Some((folder, _)) =
-                        output.lifts_mentions_in.as_ref().and_then(|name| path.split_once(&format!("{name}/")))
-                    {
-                        text = self.facts.lifting_mentions(&text, folder);
+                    if output.lifts_mentions_in.as_deref().is_some_and(|name| path.rsplit('/').nth(1) == Some(name)) {
+                        text = lifting_mentions(&text);
                     }
                     let Some(wanted) = wanted(output, text)? else { continue };
                     let (real, target) = self.add(&path, output.format, wanted, Some(&adapter.id))?;
@@ -167,6 +165,23 @@ impl Collector<'_> {
         target.assistants.extend(assistant.cloned());
         Ok((real.clone(), self.targets.entry(real).or_insert(target)))
     }
+}
+
+/// `text` with each `@path` of a file spelled from one folder deeper. Code, where `@app.route` is no path, stays.
+fn lifting_mentions(text: &str) -> String {
+    let lift = |word: &str| {
+        let path = word.strip_prefix('@').filter(|path| !path.starts_with(['/', '~']))?;
+        let extension = htx_core::filter::extension_of(path.trim_end().trim_end_matches(['.', ',', ';', ':', ')']));
+        let is_file = ["md", "txt", "json", "toml", "yaml", "yml"].contains(&extension)
+            || (path.contains('/') && !extension.is_empty());
+        is_file.then(|| format!("@../{}", path.trim_start_matches("./")))
+    };
+    let lifted = |prose: &str| {
+        prose.split_inclusive(char::is_whitespace).map(|word| lift(word).unwrap_or_else(|| word.to_owned())).collect()
+    };
+    let parts =
+        text.split("```").enumerate().map(|(index, part)| if index % 2 == 0 { lifted(part) } else { part.to_owned() });
+    parts.collect::<Vec<String>>().join("```")
 }
 
 fn is_a_source(real: &str) -> bool {

@@ -79,21 +79,6 @@ impl Facts<'_> {
         Ok(table.into())
     }
 
-    /// `text`, written for `folder`, with each `@path` of a real file spelled from one level deeper.
-    pub fn lifting_mentions(&self, text: &str, folder: &str) -> String {
-        let lift = |word: &str| {
-            let path = word.strip_prefix('@').filter(|path| !path.starts_with(['/', '~']))?;
-            let named = self
-                .workspace
-                .project
-                .root
-                .join(folder)
-                .join(path.trim_end().trim_end_matches(['.', ',', ';', ':', ')']));
-            named.is_file().then(|| format!("@../{}", path.trim_start_matches("./")))
-        };
-        text.split_inclusive(char::is_whitespace).map(|word| lift(word).unwrap_or_else(|| word.to_owned())).collect()
-    }
-
     /// The text of a Markdown file, less our block.
     fn own_text(&self, path: &str) -> Result<String> {
         let real = self.workspace.real(path)?;
