@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 use crate::adapter::Adapter;
 use crate::permissions::PathRules;
 use crate::profile::{self, Known, Library, ProfileSpec};
+use crate::secrets::SecretRule;
 use crate::tool::Family;
 use crate::{Mistake, Mistakes};
 
@@ -91,4 +92,10 @@ pub fn adapters(files: &Files, templates: &[String]) -> Result<Vec<Adapter>, Mis
 pub fn path_rules(files: &Files) -> Result<PathRules, Mistakes> {
     let path = "spec/rules/paths.toml";
     PathRules::parse(path, files.get(path).map_or("", String::as_str))
+}
+
+/// The providers' rules, then the generic ones.
+pub fn secret_rules(files: &Files) -> Result<Vec<SecretRule>, Mistakes> {
+    let parse = |path: &str| SecretRule::parse_all(path, files.get(path).map_or("", String::as_str));
+    Ok([parse("spec/rules/secrets.toml")?, parse("spec/rules/secrets-generic.toml")?].concat())
 }

@@ -116,7 +116,12 @@ impl<'a> Document<'a> {
 
     /// The line of the value at `path`, such as `tool/0/id`, or of its nearest ancestor.
     pub fn line(&self, path: &str) -> usize {
-        line_of(self.text, self.root.nearest(path.split('/')).offset)
+        line_of(self.text, self.offset(path))
+    }
+
+    /// Where the key at `path` starts.
+    pub fn offset(&self, path: &str) -> usize {
+        self.root.nearest(path.split('/')).offset
     }
 
     pub fn flag(&mut self, path: &str, message: impl Into<String>) {

@@ -34,6 +34,8 @@ pub struct Location {
     pub moves: bool,
     /// While this file exists we render no servers here, so these are only copied.
     pub stays_if: Option<String>,
+    /// A JSON file, and the pointer to its list of servers that are switched off.
+    pub switched_off: Option<(String, String)>,
     /// Subfolders that hold something else.
     #[serde(default)]
     pub skips: Vec<String>,

@@ -10,6 +10,7 @@ pub mod import;
 mod mistake;
 pub mod permissions;
 pub mod profile;
+pub mod secrets;
 pub mod tool;
 
 pub use document::Document;

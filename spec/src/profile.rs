@@ -24,6 +24,8 @@ pub struct ProfileSpec {
     pub rules: Vec<String>,
     /// Tools whose every call a person agrees to.
     pub confirm: Vec<String>,
+    /// Tools that run without that, although they or an ancestor ask for it.
+    pub no_confirm: Vec<String>,
     /// Offer nothing that writes: no such tool, and no such parameter.
     pub read_only: Option<bool>,
     pub max_output_bytes: Option<usize>,
@@ -95,9 +97,12 @@ impl ProfileSpec {
             let message = format!("no profile is named `{parent}`. {}", choices_hint(parent, known.profiles));
             document.flag(&format!("extends/{index}"), message);
         }
-        for (key, patterns) in
-            [("capabilities", &self.capabilities), ("exclude", &self.exclude), ("confirm", &self.confirm)]
-        {
+        for (key, patterns) in [
+            ("capabilities", &self.capabilities),
+            ("exclude", &self.exclude),
+            ("confirm", &self.confirm),
+            ("no_confirm", &self.no_confirm),
+        ] {
             for (index, pattern) in patterns.iter().enumerate() {
                 if !known.tools.iter().any(|id| grants(pattern, id)) {
                     let message = format!("no tool matches `{pattern}`. {}", choices_hint(pattern, known.tools));
@@ -146,12 +151,13 @@ impl Profile {
     }
 
     /// Folds `name` and its ancestors together, each once, and expands their patterns over `tools`.
-    pub fn resolve(name: &str, library: &Library, tools: &[&str]) -> Self {
+    /// `confirm` has the tools that ask for confirmation by default.
+    pub fn resolve(name: &str, library: &Library, tools: &[&str], confirm: BTreeSet<String>) -> Self {
         let matching = |patterns: &[String]| -> BTreeSet<String> {
             let wanted = |id: &&&str| patterns.iter().any(|pattern| grants(pattern, id));
             tools.iter().filter(wanted).map(|id| (*id).to_owned()).collect()
         };
-        let mut profile = Self { name: name.to_owned(), ..Self::empty() };
+        let mut profile = Self { name: name.to_owned(), confirm, ..Self::empty() };
         let (lineage, mut said) = (lineage(name, library), BTreeSet::new());
         for spec in lineage.iter().map(|member| &library[member]) {
             profile.description.clone_from(&spec.description);
@@ -161,7 +167,7 @@ impl Profile {
             profile.rules.extend(spec.rules.iter().filter(|rule| said.insert(*rule)).cloned());
             profile.tools = &(&profile.tools | &matching(&spec.capabilities)) - &matching(&spec.exclude);
             profile.wildcards.extend(spec.capabilities.iter().filter(|pattern| pattern.contains('*')).cloned());
-            profile.confirm.extend(matching(&spec.confirm));
+            profile.confirm = &(&profile.confirm - &matching(&spec.no_confirm)) | &matching(&spec.confirm);
             profile.playbooks.extend(spec.playbooks.iter().cloned());
             profile.read_only = spec.read_only.unwrap_or(profile.read_only);
             profile.max_output_bytes = spec.max_output_bytes.unwrap_or(profile.max_output_bytes);

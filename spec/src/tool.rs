@@ -35,6 +35,9 @@ pub struct ToolSpec {
     /// Offered under every profile, and with none.
     #[serde(default)]
     pub always: bool,
+    /// A person agrees to each call unless the profile says otherwise. The handler asks, once it knows what it will do.
+    #[serde(default)]
+    pub confirm: bool,
     /// What the reference page says beyond the description, which every model pays for.
     #[serde(default, skip_serializing)]
     pub details: String,
@@ -69,6 +72,9 @@ pub struct Param {
     pub choices: Vec<String>,
     pub min: Option<i64>,
     pub access: Option<Access>,
+    /// Giving it makes the tool write, although it is no path.
+    #[serde(default)]
+    pub writes: bool,
     /// Other names that are accepted but not advertised.
     #[serde(default)]
     pub aliases: Vec<String>,
@@ -99,6 +105,9 @@ pub struct Example {
     pub title: String,
     #[serde(default)]
     pub arguments: Map<String, Value>,
+    /// It finds what `htx task` reports with exit status 1.
+    #[serde(default)]
+    pub finds_faults: bool,
     /// Text that the answer contains.
     pub shows: Vec<String>,
 }
@@ -203,7 +212,7 @@ fn is_lowercase_name(name: &str, punctuation: &str) -> bool {
 
 impl Param {
     pub fn writes(&self) -> bool {
-        self.access == Some(Access::Write)
+        self.writes || self.access == Some(Access::Write)
     }
 
     pub fn is_list(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Each job, timed for `htx` and its best peer in turn on the same input. `tests/bench/run` installs the peers.
 
+mod analysing;
 mod rendering;
 mod searching;
 mod serving;
@@ -12,8 +13,12 @@ use htx_testkit::{Printed, Scratch};
 
 pub const HTX: &str = env!("CARGO_BIN_EXE_htx");
 
-const GROUPS: &[(&str, fn())] =
-    &[("serving", serving::run), ("searching", searching::run), ("rendering", rendering::run)];
+const GROUPS: &[(&str, fn())] = &[
+    ("serving", serving::run),
+    ("searching", searching::run),
+    ("rendering", rendering::run),
+    ("analysing", analysing::run),
+];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

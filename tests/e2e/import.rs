@@ -160,8 +160,8 @@ fn a_clash_is_reported_and_both_sides_survive() {
 #[test]
 fn no_secret_is_copied_out_of_a_native_file() {
     let project = repository();
-    let local = json!({"command": "db", "args": ["--api-key", "hunter2a", "--token=hunter2b", "postgres://me:hunter2c@db/x"], "env": {"DB_PASSWORD": "hunter2d", "MODE": "ro"}});
-    let web = json!({"url": "https://example.com/?api_key=hunter2e&x=1", "headers": {"Authorization": "Bearer hunter2f"}, "oauth": {"clientSecret": "hunter2g"}});
+    let local = json!({"command": "db", "args": ["--api-key", "hunter2a", "--token=hunter2b", "postgres://me:hunter2c@db/x"], "env": {"DB_PASSWORD": "${DB_PASSWORD:-hunter2d}", "MODE": "ro"}});
+    let web = json!({"url": "https://example.com/s/hunter2Q7x9Kp2Zr8Lm4Vt6/mcp?api_key=hunter2e&x=1", "headers": {"Authorization": "Bearer hunter2f"}, "oauth": {"clientSecret": "hunter2g"}});
     project.write(".mcp.json", json!({"mcpServers": {"db": local, "web": web}}).to_string());
     let said = project.ok(&["import"]) + &project.ok(&["trust", "--yes"]) + &project.ok(&["render"]);
     assert_has(&said, "DB_PASSWORD");
@@ -200,4 +200,47 @@ fn other_programs_sources_are_read_and_left_alone() {
     assert_has(&project.read(".claude/skills/release/SKILL.md"), "Tag it.");
     assert!(project.read(".claude/agents/a.md").contains("model: opus") && !project.has(".gemini/agents"));
     assert!(project.read(".mcp.json").contains("https://r") && project.read(PERMISSIONS).contains("./vault"));
+}
+
+#[test]
+fn what_is_personal_switched_off_or_untranslatable_stays_where_it_is() {
+    let project = repository();
+    project.write(".gitignore", "GEMINI.md\n").write("GEMINI.md", "PERSONAL\n");
+    project
+        .write(".mcp.json", r#"{"mcpServers": {"off": {"url": "https://off"}}}"#)
+        .write(".claude/settings.json", r#"{"disabledMcpjsonServers": ["off"]}"#);
+    project.write(".github/instructions/a.instructions.md", "---\nexcludeAgent: code-review\n---\nNARROW\n");
+    project.write(".github/agents/bare.agent.md", "---\ndescription: Thinks.\ntools: []\n---\nThink.\n");
+    project.write(".claude/rules/sub/x.md", "See @../../../docs/d.md.\n").write("docs/d.md", "");
+    assert_eq!(project.ok(&["import"]).matches("stays as it is").count(), 3);
+    let shared = project.read("AGENTS.md");
+    assert!(
+        servers(&project).is_empty()
+            && !shared.contains("PERSONAL")
+            && !shared.contains("NARROW")
+            && shared.contains("See @docs/d.md.")
+    );
+    assert!(project.has("GEMINI.md") && project.read(".github/agents/bare.agent.md").contains("tools: []"));
+}
+
+#[test]
+fn an_imported_server_keeps_its_spelling_until_its_source_changes() {
+    let project = repository();
+    let entry = "{\n// why\n\"command\": \"x\", \"args\": [\"${workspaceFolder}\"], \"env\": {}}";
+    project.write(".vscode/mcp.json", format!("{{\"servers\": {{\"v\": {entry}}}}}")).ok(&["import"]);
+    let trust_and_render = || [&["trust", "--yes"][..], &["render"]].map(|arguments| project.ok(arguments));
+    trust_and_render();
+    assert_has(&project.read(".vscode/mcp.json"), entry);
+    project.replace(SERVERS, "\"x\"", "\"y\"");
+    trust_and_render();
+    assert_eq!(project.json(".vscode/mcp.json")["servers"]["v"]["command"], "y");
+}
+
+#[test]
+fn a_render_after_clean_says_what_is_read_twice() {
+    let project = repository();
+    project.write("CLAUDE.md", "My rule.\n").ok(&["import"]);
+    project.replace("AGENTS.md", "My rule.", "My edit.").ok(&["clean", "--keep"]);
+    assert_eq!(project.read("AGENTS.md").trim(), "My edit.");
+    assert_has(&project.ok(&["render"]), "CLAUDE.md also has the text of the rule `claude`");
 }

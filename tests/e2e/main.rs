@@ -1,17 +1,23 @@
 //! The real binary, on scratch projects. One test binary keeps linking quick.
 
+mod committer;
 mod git_reading;
 mod grep;
 mod import;
 mod invariants;
+mod k8s;
+mod knowledge;
 mod paths;
 mod profiles;
 mod protocol;
+mod quality;
 mod read;
 mod render_features;
 mod render_ownership;
 mod render_properties;
+mod secrets;
 mod setup;
+mod skeleton;
 mod tool_examples;
 mod trust;
 
@@ -36,6 +42,13 @@ fn project() -> Scratch {
 fn initialized() -> Scratch {
     let project = repository();
     project.ok(&["init"]);
+    project
+}
+
+/// A project with every tool, none of which asks first.
+fn with_every_tool(project: Scratch) -> Scratch {
+    use_profile(&project, "extends = ['full']\nno_confirm = ['*']");
+    project.ok(&["trust", "--yes"]);
     project
 }
 

@@ -9,7 +9,13 @@ fn shop() -> Scratch {
     shop.write("README.md", "# Shop\n")
         .write("src/cart.py", "\"\"\"The cart.\"\"\"\nimport math\n\ndef total_price(items):\n    return sum(items)\n\ndef tax(price):\n    return math.ceil(price / 5)\n")
         .write("tests/test_cart.py", "assert total_price([1]) == 1\n");
-    shop.ok(&["init", "--profile", "full"]);
+    shop.write("lint.txt", "src/cart.py:2:8: F401 unused import\n");
+    shop.write(
+        "deploy.yaml",
+        "kind: Pod\nmetadata:\n  name: shop\nspec:\n  hostPID: true\n  containers: [{name: app}]\n",
+    );
+    let shop = crate::with_every_tool(shop);
+    shop.ok(&["init"]);
     shop.commit_all().append("README.md", "Prices are in cents.\n").write("server.log", "started\nserving\nstopped\n");
     shop
 }
@@ -28,7 +34,8 @@ fn every_example_shows_what_it_says() {
         for example in &tool.examples {
             let flags = example.arguments.iter().map(|(name, value)| format!("--{name}={}", flag_value(value)));
             let words: Vec<String> = ["task".to_owned(), tool.id.clone()].into_iter().chain(flags).collect();
-            let by_cli = shop().ok(&words.iter().map(String::as_str).collect::<Vec<_>>());
+            let by_cli =
+                shop().htx(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(example.finds_faults.into());
             let by_mcp = shop();
             let by_mcp = by_mcp.mcp().text(&tool.mcp_name(), json!(example.arguments));
             assert!(!example.shows.is_empty(), "{} expects nothing", example.title);

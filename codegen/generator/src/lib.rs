@@ -71,6 +71,7 @@ pub fn definitions(input: TokenStream) -> TokenStream {
             }
             "profiles" => json(&builtin::profiles(files)?),
             "path-rules" => json(&builtin::path_rules(files)?),
+            "secret-rules" => json(&builtin::secret_rules(files)?),
             _ => return Err(Refusal(format!("there are no definitions named `{name}`"))),
         };
         Ok(quote!(#text))

@@ -79,7 +79,7 @@ pub fn undo(engine: &Engine, hand_edits: &HandEdits) -> Result<Exit> {
 pub fn clean(engine: &Engine, preview: &Preview, hand_edits: &HandEdits) -> Result<Exit> {
     let journal = (!preview.diff).then(|| Journal::open(&engine.project)).transpose()?;
     let mut workspace = Workspace::new(&engine.project);
-    let notes = reversal::clean(&mut workspace, hand_edits.choice())?;
+    let notes = reversal::clean(&mut workspace, &engine.catalog, hand_edits.choice())?;
     changes::carry_out(journal.as_ref(), "clean", &workspace)?;
     terminal::warn_all(&notes);
     Ok(Exit::Done)

@@ -74,6 +74,7 @@ pub fn run(engine: &Engine, matches: &ArgMatches) -> Result<Exit> {
         terminal::warn_all(&envelope.warnings);
     }
     Ok(match envelope.ok {
+        true if envelope.found_faults => Exit::Failed,
         true => Exit::Done,
         false if envelope.data["code"] == json!(htx_core::Code::InvalidInput) => Exit::Usage,
         false => Exit::Failed,

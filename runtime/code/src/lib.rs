@@ -2,6 +2,7 @@
 
 mod grep;
 mod read;
+mod skeleton;
 
 pub struct Handlers;
 

@@ -85,6 +85,35 @@ impl ReadPath {
         file.take(size).read_to_end(&mut bytes).map_err(Failure::io("read", &self.shown))?;
         Ok(bytes)
     }
+
+    /// The decoded text of a file of ordinary size, or `None` if there is no such file.
+    pub fn text_if_present(&self) -> Result<Option<String>> {
+        Ok(self.bytes_if_present()?.map(|bytes| text::decode(&bytes).into_owned()))
+    }
+
+    fn bytes_if_present(&self) -> Result<Option<Vec<u8>>> {
+        match self.read(crate::sources::LARGEST_SOURCE) {
+            Err(failure) if failure.code == Code::NotFound => Ok(None),
+            read => read.map(Some),
+        }
+    }
+}
+
+/// The entry that `given` names, itself and not what it links to, for a tool that shows nothing of its content.
+pub(crate) fn authorize_name(call: &Call<'_>, given: &str) -> Result<ReadPath> {
+    let named = tidy(&call.project().absolute(given));
+    let in_real_folder = |(folder, name): (&Path, &std::ffi::OsStr)| resolve(folder).map(|folder| folder.join(name));
+    let real = named
+        .parent()
+        .zip(named.file_name())
+        .map(in_real_folder)
+        .transpose()
+        .map_err(Failure::io("follow", given))?
+        .unwrap_or(named);
+    match call.policy()?.path(&real, Access::Read) {
+        Some(decision) if !call.policy()?.may_scan(&real) => Err(decision.refusal(&format!("Using `{given}`"))),
+        _ => Ok(ReadPath { shown: call.project().shown(&real), real }),
+    }
 }
 
 impl WritePath {
@@ -98,6 +127,49 @@ impl WritePath {
 
     pub fn real(&self) -> &Path {
         &self.0.real
+    }
+
+    /// The file's exact text, for a tool that is about to change a part of it.
+    pub fn text_to_edit(&self) -> Result<Option<String>> {
+        let not_utf8 =
+            |_| Failure::invalid(format!("`{}` is not UTF-8, so it cannot be edited. Save it as UTF-8.", self.shown()));
+        self.0.bytes_if_present()?.map(|bytes| String::from_utf8(bytes).map_err(not_utf8)).transpose()
+    }
+
+    /// Writes a report whose start holds `mark`. A file without that mark is someone's work, and is not overwritten.
+    pub fn replace_report(&self, report: &str, mark: &str) -> Result<()> {
+        let mut start = Vec::new();
+        match self.0.open() {
+            Err(failure) if failure.code == Code::NotFound => {}
+            opened => _ = opened?.0.take(600).read_to_end(&mut start).map_err(Failure::io("read", self.shown()))?,
+        }
+        if !start.trim_ascii().is_empty() && !text::decode(&start).contains(mark) {
+            let message = format!(
+                "`{}` exists and is not such a report, so it was not overwritten. Name another file.",
+                self.shown()
+            );
+            return Err(Failure::new(Code::Conflict, message));
+        }
+        self.replace(report.as_bytes())
+    }
+
+    /// Fails with [`Code::Conflict`] if the file exists, also if another process has only just made it.
+    pub fn create(&self, bytes: &[u8]) -> Result<()> {
+        atomic::create(&self.0.real, bytes).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                Failure::new(Code::Conflict, format!("`{}` exists. Choose another name.", self.shown()))
+            }
+            _ => Failure::io("write", self.shown())(error),
+        })
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        std::fs::remove_file(&self.0.real).map_err(Failure::io("remove", self.shown()))
+    }
+
+    /// Keeps other calls, also in other processes, from changing this file until the guard is dropped.
+    pub fn lock(&self) -> Result<File> {
+        crate::store::lock_file(&format!("file-{}", &crate::digest(self.0.real.as_os_str().as_encoded_bytes())[..2]))
     }
 
     pub fn replace(&self, bytes: &[u8]) -> Result<()> {

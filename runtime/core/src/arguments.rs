@@ -23,6 +23,7 @@ pub fn validate(tool: &ToolSpec, given: &Map<String, Value>, read_only: bool) ->
     for (name, param) in &tool.params {
         let find = |known: &str| given.iter().find(|(key, value)| same_name(known, key) && !is_absent(param, value));
         match spellings(name, param).find_map(find).map(|(_, value)| coerce(param, value)) {
+            Some(Ok(Value::Bool(false))) if param.writes() => {}
             Some(Ok(_)) if read_only && param.writes() => {
                 let message = format!("`{name}` writes a file, and the profile is read-only. Leave it out.");
                 return Err(Failure::new(Code::NotInProfile, message));

@@ -30,6 +30,17 @@ pub fn replace(path: &Path, bytes: &[u8], executable: Option<bool>) -> io::Resul
     written.inspect_err(|_| drop(fs::remove_file(&staged)))
 }
 
+/// Makes a new file whole or not at all, and never over another.
+pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut staged =
+        tempfile::Builder::new().prefix(".htx-").suffix(".tmp").make_in(folder, |path| File::create_new(path))?;
+    staged.write_all(bytes)?;
+    staged.as_file().sync_data()?;
+    staged.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+}
+
 #[cfg(unix)]
 fn inherit(file: &File, old: Option<&fs::Metadata>, executable: Option<bool>) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
 use crate::policy::Policy;
@@ -43,6 +44,23 @@ impl Call<'_> {
     /// Authorizes a path that the handler came upon by itself.
     pub fn readable(&self, given: &str) -> Result<ReadPath> {
         access::authorize(self, given, Access::Read)
+    }
+
+    /// Authorizes naming an entry, which may be a file such as `.env`. Nothing of its content may be shown.
+    pub fn scannable(&self, given: &str) -> Result<ReadPath> {
+        access::authorize_name(self, given)
+    }
+
+    /// Passes if the command rules allow `argv`, or a person does where they say to ask.
+    pub fn authorize_command(&self, argv: &[&str]) -> Result<()> {
+        let action = format!("Running `{}`", argv.join(" "));
+        match self.policy()?.command(&argv.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>()) {
+            Some(decision) if decision.verdict == Verdict::Deny => Err(decision.refusal(&action)),
+            Some(decision) if decision.verdict == Verdict::Ask => {
+                self.confirm(format!("{action}. {}", decision.reason))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn writable(&self, given: &str) -> Result<WritePath> {

@@ -146,7 +146,9 @@ impl Selection {
     pub fn resolve(&self, catalog: &Catalog) -> Profile {
         let mut library = builtin::PROFILES.clone();
         library.extend(self.own.clone());
-        let mut profile = Profile::resolve(&self.name, &library, &catalog.ids());
+        let confirm =
+            catalog.tools().iter().filter(|tool| tool.spec.confirm).map(|tool| tool.spec.id.clone()).collect();
+        let mut profile = Profile::resolve(&self.name, &library, &catalog.ids(), confirm);
         let is_granted = |tool: &crate::Tool| !tool.spec.always && (tool.only_reads() || !profile.read_only);
         let granted = profile.tools.iter().filter(|id| catalog.find(id).is_some_and(is_granted)).cloned().collect();
         profile.tools = granted;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::secrets::{MASK, Rules, redact_in_place, redact_value};
 use crate::{Failure, Result, text};
 
 pub struct Reply<T> {
@@ -12,11 +13,20 @@ pub struct Reply<T> {
     pub body: Option<String>,
     pub artifacts: Vec<String>,
     pub warnings: Vec<String>,
+    /// The tool did its job and found what should fail a CI run.
+    pub found_faults: bool,
 }
 
 impl<T: Serialize> Reply<T> {
     pub fn new(summary: impl Into<String>, data: T) -> Self {
-        Self { summary: summary.into(), data, body: None, artifacts: Vec::new(), warnings: Vec::new() }
+        Self {
+            summary: summary.into(),
+            data,
+            body: None,
+            artifacts: Vec::new(),
+            warnings: Vec::new(),
+            found_faults: false,
+        }
     }
 
     pub fn with_body(self, body: impl Into<String>) -> Self {
@@ -38,9 +48,16 @@ impl<T: Serialize> Reply<T> {
         self
     }
 
-    pub(crate) fn erased(self) -> Result<Reply<Value>> {
-        let Self { summary, data, body, artifacts, warnings } = self;
-        Ok(Reply { summary, data: serde_json::to_value(data).map_err(Failure::internal)?, body, artifacts, warnings })
+    pub fn erased(self) -> Result<Reply<Value>> {
+        let Self { summary, data, body, artifacts, warnings, found_faults } = self;
+        Ok(Reply {
+            summary,
+            data: serde_json::to_value(data).map_err(Failure::internal)?,
+            body,
+            artifacts,
+            warnings,
+            found_faults,
+        })
     }
 }
 
@@ -54,6 +71,8 @@ pub struct Envelope {
     pub error: Option<String>,
     #[serde(skip)]
     pub(crate) body: Option<String>,
+    #[serde(skip)]
+    pub found_faults: bool,
 }
 
 impl Envelope {
@@ -70,6 +89,17 @@ impl Envelope {
         let schema =
             [("type", json!("object")), ("properties", properties), ("required", json!(["ok", "summary", "data"]))];
         schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
+    /// Masks every secret of a known format, and says so.
+    pub(crate) fn redact(&mut self) {
+        let texts =
+            [&mut self.summary].into_iter().chain(&mut self.body).chain(&mut self.error).chain(&mut self.warnings);
+        let changed = texts.filter_map(|text| redact_in_place(text, Rules::KnownFormats).then_some(())).count() > 0;
+        if redact_value(&mut self.data, Rules::KnownFormats) || changed {
+            self.warnings
+                .push(format!("{MASK} stands for a secret that is not shown. Never write that text back to a file."));
+        }
     }
 
     /// The answer without its summary and warnings.
@@ -91,8 +121,8 @@ impl Envelope {
 }
 
 impl From<Reply<Value>> for Envelope {
-    fn from(Reply { summary, data, body, artifacts, warnings }: Reply<Value>) -> Self {
-        Self { ok: true, summary, data, artifacts, warnings, error: None, body }
+    fn from(Reply { summary, data, body, artifacts, warnings, found_faults }: Reply<Value>) -> Self {
+        Self { ok: true, summary, data, artifacts, warnings, error: None, body, found_faults }
     }
 }
 
@@ -108,6 +138,7 @@ impl From<Failure> for Envelope {
             warnings: Vec::new(),
             error: Some(failure.message),
             body: None,
+            found_faults: false,
         }
     }
 }

@@ -23,6 +23,8 @@ pub enum Code {
     NotAFile,
     TooLarge,
     Conflict,
+    NothingToCommit,
+    SecretFound,
     Git,
     Io,
     Storage,

@@ -100,3 +100,11 @@ pub fn is_test(path: &str) -> bool {
         || name.starts_with("test_")
         || ["_test.", ".test.", ".spec.", "_spec.", "Test.", "Tests."].iter().any(|mark| name.contains(mark))
 }
+
+pub fn is_dependencies(folder: &str) -> bool {
+    matches!(name_of(folder), ".venv" | "node_modules" | "__pycache__")
+}
+
+pub fn is_an_assistants(folder: &str) -> bool {
+    crate::builtin::ADAPTERS.iter().flat_map(|adapter| &adapter.folders).any(|name| name == name_of(folder))
+}

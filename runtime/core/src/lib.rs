@@ -11,10 +11,12 @@ pub mod declared;
 mod envelope;
 mod failure;
 pub mod filter;
+pub mod front_matter;
 pub mod git_program;
 mod pipeline;
 pub mod policy;
 pub mod project;
+pub mod secrets;
 mod settings;
 pub mod sources;
 pub mod store;
@@ -32,6 +34,7 @@ pub use failure::{Code, Failure, Result};
 pub use pipeline::{Confirmation, Engine, Outcome, Request};
 pub use project::Project;
 pub use settings::{Loosening, Settings};
+pub use walk::Reach;
 // For generated code.
 pub use {serde, serde_json};
 

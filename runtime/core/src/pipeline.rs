@@ -1,4 +1,4 @@
-//! The one way to call a tool: profile, validate, authorize, confirm, run, cap, audit.
+//! The one way to call a tool: profile, validate, authorize, confirm, run, redact, cap, audit.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -83,30 +83,51 @@ impl Engine {
     }
 
     pub fn call(&self, request: &Request) -> Outcome {
-        let (started, settings) = (Instant::now(), self.settings());
-        let tool = self.catalog.get(&request.tool);
-        let mut record = Record {
+        self.perform(request, |call, tool, values| {
+            let prepared = (tool.prepare)(&Arguments { call, tool: &tool.spec, values })?;
+            if call.settings.profile.confirm.contains(&tool.spec.id) && !tool.spec.confirm {
+                call.confirm("The profile asks a person about each call of this tool.")?;
+            }
+            // No change is made unless its record can be written.
+            if !tool.only_reads() || values.keys().any(|name| tool.spec.params[name].writes()) {
+                self.store.audit(&Record { verdict: Verdict::Started, ..self.record_of(request) })?;
+            }
+            call.check_cancelled()?;
+            prepared(call)
+        })
+    }
+
+    /// Runs `read` in place of the handler of `request`, for data that a door offers to whoever may make that call.
+    pub fn read_as(&self, request: &Request, read: fn(&Call<'_>) -> Result<Reply<Value>>) -> Envelope {
+        self.perform(request, |call, _, _| read(call)).into_envelope()
+    }
+
+    fn record_of(&self, request: &Request) -> Record {
+        Record {
             door: request.door.to_owned(),
             client: request.client.clone(),
-            action: tool.as_ref().map_or(&request.tool, |tool| &tool.spec.id).clone(),
+            action: self.catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec.id).clone(),
             subject: json!(request.arguments),
             ..Record::new(&self.project)
-        };
-        let mut confirmation = None;
-        let result = tool.and_then(|tool| {
-            let run = AssertUnwindSafe(|| self.run(tool, &settings, request, &record, &mut confirmation));
-            catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("`{}` panicked", tool.spec.id))))
-        });
-        record.verdict = Verdict::of(&result);
-        record.rule = result.as_ref().err().and_then(|failure| failure.rule.clone());
+        }
+    }
+
+    fn perform(&self, request: &Request, job: impl Job) -> Outcome {
+        let (started, settings, mut confirmation) = (Instant::now(), self.settings(), None);
+        let run = AssertUnwindSafe(|| self.run(&settings, request, job, &mut confirmation));
+        let result =
+            catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("`{}` panicked", request.tool))));
+        let (verdict, rule) = (Verdict::of(&result), result.as_ref().err().and_then(|failure| failure.rule.clone()));
         let mut envelope = result.map_or_else(Envelope::from, Envelope::from);
         if let Some(problem) = settings.policy_problem.as_ref().filter(|_| settings.policy.is_ok()) {
             envelope.warnings.push(format!("The last accepted policy holds until this is fixed: {problem}"));
         }
+        envelope.redact();
         cap::apply(&mut envelope, settings.profile.max_output_bytes);
-        record.tokens = text::tokens(envelope.text().len());
-        record.duration = started.elapsed();
-        if let Err(failure) = self.store.audit(&record) {
+        let tokens = text::tokens(envelope.text().len());
+        if let Err(failure) =
+            self.store.audit(&Record { verdict, rule, tokens, duration: started.elapsed(), ..self.record_of(request) })
+        {
             envelope.warnings.push(format!("This call is missing from the audit log. {failure}"));
         }
         confirmation.map_or(Outcome::Done(envelope), Outcome::Confirm)
@@ -114,18 +135,17 @@ impl Engine {
 
     fn run(
         &self,
-        tool: &Tool,
         settings: &Settings,
         request: &Request,
-        record: &Record,
+        job: impl Job,
         confirmation: &mut Option<Confirmation>,
     ) -> Result<Reply<Value>> {
+        let tool = self.catalog.get(&request.tool)?;
         if !settings.offers(tool) {
             return Err(settings.refusal_of(tool));
         }
-        let spec = &tool.spec;
-        let values = arguments::validate(spec, &request.arguments, settings.profile.read_only)?;
-        let spelled = || format!("{} {}", spec.id, json!(values));
+        let values = arguments::validate(&tool.spec, &request.arguments, settings.profile.read_only)?;
+        let spelled = || format!("{} {}", tool.spec.id, json!(values));
         let fingerprint = || digest(format!("{}\0{}", self.project.root.display(), spelled()));
         let call = Call {
             engine: self,
@@ -134,24 +154,18 @@ impl Engine {
             fingerprint: &fingerprint,
             approved: OnceLock::new(),
         };
-        let result = (|| {
-            if !spec.always {
-                call.policy()?;
-            }
-            let prepared = (tool.prepare)(&Arguments { call: &call, tool: spec, values: &values })?;
-            if settings.profile.confirm.contains(&spec.id) {
-                call.confirm("The profile asks for that for this tool.")?;
-            }
-            // No change is made unless its record can be written.
-            if !tool.only_reads() || values.keys().any(|name| spec.params[name].writes()) {
-                self.store.audit(&Record { verdict: Verdict::Started, ..record.clone() })?;
-            }
-            call.check_cancelled()?;
-            prepared(&call)
-        })();
+        if !tool.spec.always {
+            call.policy()?;
+        }
+        let result = job(&call, tool, &values);
         if let Err(Failure { code: Code::NeedsConfirmation, message, .. }) = &result {
             *confirmation = Some(self.store.request_approval(&self.project, &fingerprint(), &spelled(), message)?);
         }
         result
     }
 }
+
+/// What is done with a call once it has passed the profile and validation.
+trait Job: FnOnce(&Call<'_>, &Tool, &Map<String, Value>) -> Result<Reply<Value>> {}
+
+impl<F: FnOnce(&Call<'_>, &Tool, &Map<String, Value>) -> Result<Reply<Value>>> Job for F {}

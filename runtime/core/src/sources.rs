@@ -57,7 +57,7 @@ impl Sources {
 
     /// The text of the file at `relative`, with `\n` line ends. `None` if there is no such file.
     pub fn text(&mut self, relative: &str) -> Result<Option<String>, Mistake> {
-        Ok(self.bytes(relative)?.map(|bytes| text::decode(&bytes).replace("\r\n", "\n")))
+        Ok(self.bytes(relative)?.map(|bytes| text::with_plain_line_ends(&text::decode(&bytes))))
     }
 
     pub fn bytes(&mut self, relative: &str) -> Result<Option<Vec<u8>>, Mistake> {

@@ -81,3 +81,24 @@ pub fn split_list(text: &str) -> impl Iterator<Item = &str> {
     };
     text.split(is_separator).map(str::trim).filter(|item| !item.is_empty())
 }
+
+/// A name that every assistant accepts for a file, a skill or a subagent.
+pub fn slug(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+/// `bytes` in a form in which ASCII can be searched for: as they are, unless a mark says that they are UTF-16.
+pub fn as_ascii_superset(bytes: &[u8]) -> Cow<'_, [u8]> {
+    Encoding::for_bom(bytes).map_or(bytes.into(), |_| decode(bytes).into_owned().into_bytes().into())
+}
+
+/// `text` as plain words in Markdown, on one line.
+pub fn markdown_text(text: &str) -> String {
+    let escaped = |letter: char| "\\`*<[|".contains(letter).then_some('\\').into_iter().chain([letter]);
+    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().flat_map(escaped).collect()
+}
+
+pub fn with_plain_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}

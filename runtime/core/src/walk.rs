@@ -5,7 +5,15 @@ use std::sync::Mutex;
 
 use ignore::{WalkBuilder, WalkState};
 
-use crate::{Call, ReadPath, Result, locked};
+use crate::{Call, ReadPath, Result, filter, locked};
+
+/// Which files a walk visits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Readable,
+    /// See [`crate::policy::Policy::may_scan`].
+    Scannable,
+}
 
 /// Hands a thread's state back when the walker drops that thread's visitor.
 struct Lent<'a, S> {
@@ -20,11 +28,22 @@ impl<S> Drop for Lent<'_, S> {
 }
 
 impl ReadPath {
+    /// Every file that [`ReadPath::walk`] finds and `wanted` admits, by path, less dependencies and the assistants' own.
+    pub fn files(&self, call: &Call<'_>, wanted: impl Fn(&str) -> bool + Sync) -> Result<Vec<ReadPath>> {
+        let admits = |path: &str, is_folder: bool| {
+            if is_folder { !filter::is_dependencies(path) && !filter::is_an_assistants(path) } else { wanted(path) }
+        };
+        let mut files = self.walk(call, Reach::Readable, admits, Vec::new, Vec::push)?.concat();
+        files.sort_unstable_by(|left, right| left.shown().cmp(right.shown()));
+        Ok(files)
+    }
+
     /// Calls `visit` on each regular file at or under this path, and returns the state of each thread. It passes over
     /// links, `.git`, what is ignored or denied, and each entry for which `wanted(shown path, is a folder)` is false.
     pub fn walk<S: Send>(
         &self,
         call: &Call<'_>,
+        reach: Reach,
         wanted: impl Fn(&str, bool) -> bool + Sync,
         new_state: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, ReadPath) + Sync,
@@ -36,6 +55,8 @@ impl ReadPath {
         }
         let (policy, returned) = (call.policy()?, Mutex::new(Vec::new()));
         let (wanted, visit) = (&wanted, &visit);
+        let is_allowed =
+            &|path: &Path| policy.may_read_entry(path) || (reach == Reach::Scannable && policy.may_scan(path));
         let start = self.real().as_os_str().len();
         let shown = &|path: &Path| match path.to_str().and_then(|text| text.get(start + 1..)) {
             // Comparing paths part by part is a measurable share of a search.
@@ -56,10 +77,7 @@ impl ReadPath {
                     let Some(entry) = entry.ok().filter(|entry| entry.depth() > 0) else { return WalkState::Continue };
                     let Some(kind) = entry.file_type() else { return WalkState::Continue };
                     let shown = shown(entry.path());
-                    if entry.file_name() == ".git"
-                        || !wanted(&shown, kind.is_dir())
-                        || !policy.may_read_entry(entry.path())
-                    {
+                    if entry.file_name() == ".git" || !wanted(&shown, kind.is_dir()) || !is_allowed(entry.path()) {
                         return WalkState::Skip;
                     }
                     if let Some(state) = lent.state.as_mut().filter(|_| kind.is_file()) {

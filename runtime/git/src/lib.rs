@@ -1,8 +1,10 @@
 //! The git tools.
 
+mod commit;
 mod diff;
 mod ls_files;
 mod repository;
+mod rm;
 
 pub struct Handlers;
 

@@ -1,6 +1,7 @@
 //! The MCP door. Only this crate knows the protocol.
 
 mod confirm;
+mod resources;
 mod server;
 mod stdio;
 

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use htx_core::{Engine, Envelope, Failure, Outcome, Request, builtin};
 use htx_spec::tool::Effect;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ResourceContents, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
@@ -15,6 +16,7 @@ use serde_json::json;
 use tokio::sync::{Notify, watch};
 
 use crate::confirm::{self, Answer};
+use crate::resources::{self, Usage};
 
 /// Looking again is a few small reads, and unlike a file watcher it works on every filesystem.
 const PROFILE_POLL: Duration = Duration::from_millis(400);
@@ -29,6 +31,7 @@ pub struct Server {
     client_gone: watch::Receiver<bool>,
     /// A call that can write has ended, and may have changed the profile.
     wrote: Arc<Notify>,
+    usage: Arc<Usage>,
 }
 
 /// Whatever `tools/list` depends on.
@@ -36,7 +39,7 @@ type Offer = (std::collections::BTreeSet<String>, bool);
 
 impl Server {
     pub fn new(engine: Arc<Engine>, client_gone: watch::Receiver<bool>) -> Self {
-        Self { engine, client_gone, wrote: Arc::default() }
+        Self { engine, client_gone, wrote: Arc::default(), usage: Arc::default() }
     }
 
     async fn client_goes(&self) {
@@ -77,6 +80,7 @@ impl Server {
         call: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> CallToolResponse {
+        let result = |envelope: &Envelope| self.result(request, envelope);
         let confirmation = match self.run(request).await {
             Outcome::Done(envelope) => return result(&envelope),
             Outcome::Confirm(confirmation) => confirmation,
@@ -90,14 +94,20 @@ impl Server {
             },
         }
     }
+
+    /// Some clients show the model only the text and others only the structure, so each is whole.
+    fn result(&self, request: &Request, envelope: &Envelope) -> CallToolResponse {
+        let text = envelope.text();
+        self.engine.catalog.find(&request.tool).into_iter().for_each(|tool| self.usage.count(&tool.spec.id, &text));
+        let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+        result.structured_content = Some(json!(envelope));
+        result.is_error = Some(!envelope.ok);
+        result.into()
+    }
 }
 
-/// Some clients show the model only the text and others only the structure, so each is whole.
-fn result(envelope: &Envelope) -> CallToolResponse {
-    let mut result = CallToolResult::success(vec![ContentBlock::text(envelope.text())]);
-    result.structured_content = Some(json!(envelope));
-    result.is_error = Some(!envelope.ok);
-    result.into()
+fn client_name(context: &RequestContext<RoleServer>) -> String {
+    context.client_info().map(|client| client.name).unwrap_or_default()
 }
 
 fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
@@ -116,7 +126,8 @@ fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        let capabilities =
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().enable_resources().build();
         ServerConfig::new(capabilities).with_server_info(Implementation::new("higpertext", htx_core::VERSION))
     }
 
@@ -139,7 +150,7 @@ impl ServerHandler for Server {
             tool: call.name.to_string(),
             arguments: call.arguments.take().unwrap_or_default(),
             door: "mcp",
-            client: context.client_info().map(|client| client.name).unwrap_or_default(),
+            client: client_name(&context),
             cancel: Default::default(),
         };
         let abandoned = async {
@@ -156,6 +167,29 @@ impl ServerHandler for Server {
             self.wrote.notify_waiters();
         }
         response.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(resources::list(&self.engine)))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let (server, uri, client) = (self.clone(), request.uri.clone(), client_name(&context));
+        let read =
+            tokio::task::spawn_blocking(move || resources::read(&server.engine, &server.usage, &uri, client)).await;
+        let value = read.map_err(|error| ErrorData::internal_error(error.to_string(), None))??;
+        Ok(ReadResourceResult::new(vec![
+            ResourceContents::text(value.to_string(), request.uri).with_mime_type("application/json"),
+        ])
+        .into())
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

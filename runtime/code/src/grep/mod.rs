@@ -7,14 +7,12 @@ mod scanner;
 
 use std::cmp::Reverse;
 
-use htx_core::filter::{Filter, is_test, name_of};
+use htx_core::filter::{Filter, is_an_assistants, is_dependencies, is_test};
 use htx_core::text::counted;
-use htx_core::{Call, Code, Failure, ReadPath, Reply, Result, builtin};
+use htx_core::{Call, Code, Failure, Reach, ReadPath, Reply, Result};
 use scanner::{Count, Query, Scanner};
 
 use crate::{GrepSearch, GrepSearchInput, GrepSearchOutput, GrepSearchSort, Handlers};
-
-const DEPENDENCY_FOLDERS: [&str; 3] = [".venv", "node_modules", "__pycache__"];
 
 struct Hit {
     file: ReadPath,
@@ -60,16 +58,15 @@ impl GrepSearch for Handlers {
 
 fn count_matches(call: &Call<'_>, input: &GrepSearchInput, query: &Query) -> Result<Tally> {
     let filter = Filter::new(input.path.shown(), &input.include, input.preset.as_str(), &input.exclude)?;
-    let assistants = builtin::ADAPTERS.iter().filter(|_| !input.all).flat_map(|adapter| &adapter.folders);
-    let skipped: Vec<&str> = assistants.map(String::as_str).chain(DEPENDENCY_FOLDERS).collect();
     let wanted = |path: &str, is_folder: bool| match is_folder {
-        true => !skipped.contains(&name_of(path)) && !filter.excludes(path),
+        true => !is_dependencies(path) && (input.all || !is_an_assistants(path)) && !filter.excludes(path),
         false => filter.admits(path) && (input.include_tests || !is_test(path)),
     };
     let is_limited = input.max_file_size_kb > 0 && input.path.is_folder()?;
     let largest = if is_limited { input.max_file_size_kb as u64 * 1024 } else { u64::MAX };
     let threads = input.path.walk(
         call,
+        Reach::Readable,
         wanted,
         || (Scanner::for_counting(query), Tally::default()),
         |(scanner, tally), file| match scanner.count(call, &file, largest) {

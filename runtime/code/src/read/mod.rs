@@ -1,6 +1,7 @@
 //! `common.smart-read`.
 
 mod lines;
+mod structure;
 
 use htx_core::text::{self, counted, size_in_words};
 use htx_core::{Call, Code, Failure, Page, Reply, Result};
@@ -48,19 +49,23 @@ impl Reading<'_> {
             _ if self.file.is_binary() => Ok(self.reply("binary", "binary, not shown", String::new(), None)),
             Mode::Summary => self.summary(),
             Mode::Tail => self.tail(count),
+            Mode::Skeleton => self.skeleton(),
+            Mode::Symbol => self.symbol(),
+            Mode::Auto if self.input.symbol.is_some() => self.symbol(),
             Mode::Full if !is_within_max => {
                 let (path, size) = (self.input.path.shown(), size_in_words(self.file.size));
                 let message =
                     format!("`{path}` is {size}, over max_bytes. Read a range with offset and limit, or the tail.");
                 Err(Failure::new(Code::TooLarge, message))
             }
-            Mode::Full => self.whole().map_or_else(|| self.range(1, usize::MAX), Ok),
+            Mode::Full => self.whole().map_or_else(|| self.range(1, usize::MAX, false), Ok),
             Mode::Auto if !names_a_range => {
-                self.whole().filter(|_| is_within_max).map_or_else(|| self.range(1, count), Ok)
+                let skeleton = || self.skeleton().ok().filter(|reply| reply.data.text.as_deref() != Some(""));
+                self.whole().filter(|_| is_within_max).or_else(skeleton).map_or_else(|| self.range(1, count, false), Ok)
             }
             Mode::Auto | Mode::Range => match around_line {
                 Some(centre) => self.around(centre, count),
-                None => self.range(offset.unwrap_or(1).max(1), count),
+                None => self.range(offset.unwrap_or(1).max(1), count, limit.is_some()),
             },
         }
     }
@@ -69,7 +74,7 @@ impl Reading<'_> {
     fn around(&self, centre: usize, radius: usize) -> Answer {
         self.check_exists(centre)?;
         let first = centre.saturating_sub(radius).max(1);
-        let reply = self.range(first, centre + radius + 1 - first)?;
+        let reply = self.range(first, centre + radius + 1 - first, true)?;
         let shown = reply.data.end_line.map_or(0, |last| last as usize + 1 - first);
         if radius == 0 || shown >= 2 * (centre - first) || self.total.is_some_and(|total| first + shown > total) {
             return Ok(reply);
@@ -104,7 +109,8 @@ impl Reading<'_> {
         if is_alone { page.room() } else { SHARED_LINE_BYTES }
     }
 
-    fn range(&self, first: usize, count: usize) -> Answer {
+    /// `was_asked` says that the caller chose `count`, so that stopping there is no cut.
+    fn range(&self, first: usize, count: usize, was_asked: bool) -> Answer {
         self.check_exists(first)?;
         let mut page = self.call.page();
         let width = self.line_bytes(count, &page);
@@ -121,8 +127,6 @@ impl Reading<'_> {
         if next == first && first > 1 {
             return Err(self.past_the_end(first));
         }
-        // A range that was asked for and given whole is not a cut.
-        let was_asked = self.input.limit.is_some() || self.input.around_line.is_some();
         if has_more && !(was_asked && next - first == count) {
             page.omit(&format!("lines from {next}"), &format!("continue with offset={next}"));
         }

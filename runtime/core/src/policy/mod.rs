@@ -93,6 +93,16 @@ impl Policy {
         self.path(path, Access::Read).is_none()
     }
 
+    /// Like [`Policy::may_read`], but true of `.env` and its kind too. For tools that show nothing of a file's content,
+    /// and whose job is to notice that such a file is on its way into git.
+    pub fn may_scan(&self, path: &Path) -> bool {
+        let (target, fixed) = (Target::new(&self.folded_root, path), &self.denials[..paths::FIXED_DENIALS]);
+        let objects = |layer: &Layer| {
+            layer.denial(fixed, &target, usize::MAX).or_else(|| layer.outside_roots(&self.project, path, Access::Read))
+        };
+        self.by_layer(objects).is_none()
+    }
+
     /// A quicker [`Policy::may_read`] for an entry of a folder that is known to be readable.
     pub fn may_read_entry(&self, path: &Path) -> bool {
         let target = Target::new(&self.folded_root, path);

@@ -50,10 +50,13 @@ fn exactly(paths: impl IntoIterator<Item = PathBuf>) -> Vec<Pattern> {
     paths.into_iter().filter_map(|path| resolve(&path).ok()).map(|path| Pattern::under(&path, "")).collect()
 }
 
+/// How many of [`denials`] come first and are never lifted.
+pub const FIXED_DENIALS: usize = 2;
+
 pub fn denials(project: &Project) -> Vec<PathRule> {
     let own_data = exactly(store::home().ok());
     let sign_ins = patterns(project, ADAPTERS.iter().flat_map(|adapter| &adapter.credentials));
-    let fixed = [
+    let fixed: [_; FIXED_DENIALS] = [
         PathRule::new(Code::Protected, "higpertext-home", "It holds trust, approvals and the audit log.", own_data),
         PathRule::new(Code::Denied, "assistant-sign-in", "It holds an assistant's credentials.", sign_ins),
     ];

@@ -26,6 +26,7 @@ impl Store {
     ) -> Result<Confirmation> {
         let question =
             format!("{}\n{}", text::one_line(reason), text::one_line(&text::shorten(action, LONGEST_QUESTION)));
+        let question = crate::secrets::redact(&question, crate::secrets::Rules::KnownFormats).into_owned();
         let fresh_id = random_id(4)?;
         let id = self.database.write(|connection| {
             connection.execute("DELETE FROM approvals WHERE expires < ?", [now()])?;

@@ -6,6 +6,7 @@ use rusqlite::{OptionalExtension, params};
 use serde_json::{Value, json};
 
 use super::{Store, now};
+use crate::secrets::{self, Rules};
 use crate::{Code, Project, Result, digest, text};
 
 const LONGEST_SUBJECT: usize = 2_000;
@@ -64,7 +65,9 @@ impl Store {
     pub fn audit(&self, record: &Record) -> Result<()> {
         let Record { project, door, rule, .. } = record;
         let (client, action) = (text::prefix(&record.client, 200), text::prefix(&record.action, 200));
-        let subject = text::shorten(&record.subject.to_string(), LONGEST_SUBJECT).into_owned();
+        let mut subject = record.subject.clone();
+        secrets::redact_value(&mut subject, Rules::All);
+        let subject = secrets::redact(&text::shorten(&subject.to_string(), LONGEST_SUBJECT), Rules::All).into_owned();
         let (outcome, micros, tokens) =
             (record.verdict.as_str(), record.duration.as_micros() as i64, record.tokens as i64);
         self.database.write(|connection| {

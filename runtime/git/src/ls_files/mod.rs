@@ -85,7 +85,13 @@ fn gather(call: &Call<'_>, input: &LsFilesInput) -> Result<(Option<String>, Vec<
     let Some(repository) =
         Repository::of(call).ok().filter(|repository| input.path.real().starts_with(repository.checkout))
     else {
-        let found = input.path.walk(call, |_, _| true, Vec::new, |paths, file| paths.push(file.shown().to_owned()))?;
+        let found = input.path.walk(
+            call,
+            htx_core::Reach::Readable,
+            |_, _| true,
+            Vec::new,
+            |paths, file| paths.push(file.shown().to_owned()),
+        )?;
         return Ok((None, found.concat()));
     };
     let named = repository.within(input.path.real())?;

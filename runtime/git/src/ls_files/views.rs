@@ -63,7 +63,7 @@ pub fn summary(input: &LsFilesInput, files: &[File<'_>], page: &mut Page) {
     large.sort_by_key(|file| Reverse(file.size()));
     if !large.is_empty() {
         page.push(&format!(
-            "{} over {} KB; read them in part:",
+            "{} over {} KB; outline them with common-code-skeletonizer:",
             counted(large.len(), "file"),
             input.large_threshold_kb
         ));

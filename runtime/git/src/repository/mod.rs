@@ -7,7 +7,7 @@ use std::path::Path;
 
 use htx_core::filter::name_of;
 use htx_core::project::slashed;
-use htx_core::{Call, Code, Failure, ReadPath, Result};
+use htx_core::{Call, Code, Failure, ReadPath, Result, git_program};
 
 /// A diff of a larger file is of no use to a model, and costs several times its size in memory.
 const LARGEST_DIFFED: i64 = 4 << 20;
@@ -72,6 +72,27 @@ impl<'a> Repository<'a> {
         let scope: Vec<_> =
             paths.iter().map(ReadPath::real).chain(project).map(|path| self.within(path)).collect::<Result<_>>()?;
         Ok(if scope.iter().any(String::is_empty) { Vec::new() } else { scope })
+    }
+
+    /// Runs the `git` program at the top of the checkout, with all that the repository configures.
+    pub fn git(&self, arguments: &[&str], input: &str) -> Result<String> {
+        git_program::run(self.call, git_program::command(self.checkout).args(arguments), input.as_bytes())
+    }
+
+    /// The entries that `names` give. One with spaces that names nothing is taken for several.
+    pub fn named(&self, names: &[String], tracked: &[String]) -> Result<Vec<ReadPath>> {
+        let mut paths = Vec::new();
+        for name in names {
+            let whole = self.call.scannable(name)?;
+            let scope = [self.within(whole.real())?];
+            if whole.real().symlink_metadata().is_ok() || tracked.iter().any(|path| is_in_scope(path, &scope)) {
+                paths.push(whole);
+            } else {
+                paths
+                    .extend(name.split_whitespace().map(|word| self.call.scannable(word)).collect::<Result<Vec<_>>>()?);
+            }
+        }
+        Ok(paths)
     }
 
     /// Those of `paths` that a filter such as LFS stands between. Without running it they cannot be compared.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use htx_core::builtin::{ADAPTERS, IMPORT_ONLY};
 use htx_core::filter::name_of;
+use htx_core::project::{slashed, tidy};
 use htx_core::{Project, Result};
 use htx_spec::Mistakes;
 use htx_spec::adapter::Format;
@@ -133,6 +134,19 @@ impl Importer<'_, '_> {
     /// Adds the sections of `body` that no rule has yet, and returns each rule that holds a part of it.
     pub(super) fn add_rule(&mut self, name: &str, header: &Table, body: &str, from: &str) -> Result<Vec<String>> {
         let page = |body: &str| front_matter::page(header, body);
+        // A mention counts from its own file, and the rule will stand in its folder's instruction file.
+        let (root, folder) =
+            (&self.workspace.project.root, header.get("folder").and_then(|folder| folder.as_str()).unwrap_or_default());
+        let moved = |word: &str| {
+            let mention = word.strip_prefix('@')?.trim_end().trim_end_matches(['.', ',', ';', ':', ')']);
+            let file = tidy(&root.join(from).with_file_name(mention));
+            let from_folder = slashed(file.strip_prefix(root.join(folder)).ok().filter(|_| file.is_file())?);
+            Some(word.replacen(mention, &from_folder, 1))
+        };
+        let body = &body
+            .split_inclusive(char::is_whitespace)
+            .map(|word| moved(word).unwrap_or_else(|| word.to_owned()))
+            .collect::<String>();
         let scope = Rule::parse(&crate::source::Page { file: from, name, text: &page(body), profiles: &[] })?.scope();
         let (mut sources, mut fresh) = (BTreeSet::new(), String::new());
         for section in sections(body) {

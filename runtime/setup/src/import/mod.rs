@@ -42,6 +42,8 @@ struct Importer<'a, 'p> {
     lock: Lock,
     /// Real paths that have been read, since links give one file several names.
     seen: BTreeSet<String>,
+    /// Files and folders that git ignores, which are one person's own.
+    personal: Vec<String>,
     rules: instructions::Known,
     report: Report,
 }
@@ -60,12 +62,26 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
     // A hand edit to our part is the render's to report.
     reversal::remove_all(&mut theirs, old.clone(), HandEdits::Overwrite)?;
     let (on_disk, rules) = (Sources::new(workspace.project), instructions::Known::load(workspace)?);
+    let mut ignored = htx_core::git_program::command(&workspace.project.root);
+    ignored.args([
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ]);
+    let ignored = ignored.output().map(|output| output.stdout).unwrap_or_default();
+    let personal = String::from_utf8_lossy(&ignored).split_terminator('\0').map(str::to_owned).collect();
     let mut importer = Importer {
         workspace,
         theirs,
         on_disk,
         lock: old.clone(),
         seen: BTreeSet::new(),
+        personal,
         rules,
         report: Report::default(),
     };
@@ -83,6 +99,7 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
             Kind::Permissions | Kind::Ignore => importer.permissions(origin)?,
         }
     }
+    importer.mark_new_servers()?;
     let Importer { lock, report, .. } = importer;
     lock.stage(&old, workspace)?;
     Ok(report)
@@ -111,7 +128,14 @@ impl Importer<'_, '_> {
             return Ok(None);
         };
         let Some(content) = self.theirs.read(&real)? else { return Ok(None) };
-        let text = text::decode(&content.bytes).replace("\r\n", "\n");
+        if self.personal.iter().any(|ignored| *ignored == real || (ignored.ends_with('/') && real.starts_with(ignored)))
+        {
+            if self.seen.insert(real) {
+                self.leave(path, "git ignores it, so it may be personal. To import it, `git add -f` it first.");
+            }
+            return Ok(None);
+        }
+        let text = text::with_plain_line_ends(&text::decode(&content.bytes));
         Ok(Some(Found { real, text, original: String::from_utf8(content.bytes).ok() }))
     }
 

@@ -125,6 +125,14 @@ impl Importer<'_, '_> {
             native.table.get(key).is_some_and(|set| set.to_string().trim_matches('"') == value)
         };
         let always = origin.location.always_when.as_ref().map(is_always);
+        let is_understood = |key: &&String| {
+            *key == "name"
+                || origin.adapter.import_only
+                || origin.location.always_when.as_ref().is_some_and(|(own, _)| own == *key)
+        };
+        if let Some(key) = native.table.keys().find(|key| !is_understood(key)) {
+            return Err(Failure::invalid(format!("its `{key}` has no counterpart in a rule of ours.")));
+        }
         if always == Some(false) && paths.is_empty() {
             return self.rule_as_skill(header, &native.body, name, path);
         }

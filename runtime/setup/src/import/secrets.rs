@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use htx_core::secrets::{DETECTOR, Rules};
 use regex::{Captures, Regex};
 use serde_json::json;
 
 use crate::source::server::{Server, has_variable};
 use crate::source::slug;
 
-const SECRET_WORDS: &str = "token|secret|passw|pwd|auth|credential|cookie|key|_pat$|dsn";
+const SECRET_WORDS: &str = "token|secret|pass|pwd|auth|credential|cookie|key|_pat$|dsn|webhook|headers";
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is fixed, and tested")
@@ -35,9 +36,33 @@ pub fn replace_with_variables(server: &mut Server) -> Vec<String> {
         let is_setting = text.is_empty()
             || ["true", "false", "0", "1", "none"].contains(&text.as_str())
             || text.starts_with(['/', '.', '~']);
+        if is_named_secret && let Some((reference, _)) = text.split_once(":-").filter(|_| has_variable(text)) {
+            *text = format!(
+                "{}{}",
+                reference.split("${").next().unwrap_or_default(),
+                variable(reference.rsplit("${").next().unwrap_or(label).to_owned())
+            );
+        }
+        if text.contains("://") {
+            let is_token = |part: &str| {
+                part.len() >= 20
+                    && !part.contains(['.', '@', '=', '$'])
+                    && htx_core::secrets::looks_random(part.as_bytes())
+            };
+            let parts = text
+                .split('/')
+                .map(|part| if is_token(part) { variable(format!("{prefix} secret")) } else { part.to_owned() });
+            *text = parts.collect::<Vec<_>>().join("/");
+        }
         if is_named_secret && !is_setting && !has_variable(text) {
             let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or_default();
             *text = format!("{scheme}{}", variable(label.to_owned()));
+        }
+        for secret in DETECTOR.find(text.as_bytes(), Rules::All).into_iter().rev() {
+            text.replace_range(
+                text.floor_char_boundary(secret.span.start)..text.ceil_char_boundary(secret.span.end),
+                &variable(format!("{prefix} secret")),
+            );
         }
         let hidden = EMBEDDED.replace_all(text, |found: &Captures<'_>| match found.extract() {
             (whole, [_, value, _]) if has_variable(value) => whole.to_owned(),

@@ -95,26 +95,43 @@ impl Importer<'_, '_> {
         let format = if path.ends_with(".toml") { Format::Toml } else { Format::Json };
         let document = tree::editor(format).value(&Text::new(path, &found.text))?;
         let entries: Table = document[table].as_object().cloned().unwrap_or_default();
+        let mut switched_off = Value::Null;
+        if let Some((file, at)) = &origin.location.switched_off {
+            let settings =
+                Json.value(&Text::new(file, &self.theirs.text(&self.theirs.real(file)?)?.unwrap_or_default()))?;
+            switched_off = settings.pointer(at).cloned().unwrap_or_default();
+        }
         let stays =
             origin.location.stays_if.as_ref().is_some_and(|file| self.workspace.project.root.join(file).exists());
         let is_rendered = !origin.adapter.import_only && !stays;
         for (name, entry) in entries.iter().filter(|(name, _)| *name != server::OURS) {
             let place = format!("{path}: the server `{name}`");
+            if switched_off.as_array().is_some_and(|names| names.contains(&json!(name))) {
+                self.leave(&place, "it is switched off.");
+                continue;
+            }
             match convert(name, entry, origin).and_then(|server| self.add_server(server, &place)) {
                 Err(why) => self.leave(&place, why),
-                // A variable where none is expanded is text that we could not write back.
-                Ok(true)
-                    if is_rendered
-                        && (origin.location.syntax.variable.is_some() || !entry.to_string().contains("${")) =>
-                {
+                Ok(true) if is_rendered => {
                     let at = pointer(&[table.clone(), name.clone()]);
                     let owned = self.lock.files.entry(found.real.clone()).or_insert_with(|| Owned::new(format));
                     owned.entries.keys.insert(at.clone(), value_fingerprint(entry));
-                    self.lock.imported.entry(found.real.clone()).or_default().keys.insert(at);
+                    self.lock.imported.entry(found.real.clone()).or_default().keys.insert(at, String::new());
                     self.report.assistants.insert(origin.adapter.id.clone());
                 }
                 Ok(_) => {}
             }
+        }
+        Ok(())
+    }
+
+    /// Records what each server's source was when its native entry was taken over.
+    pub(super) fn mark_new_servers(&mut self) -> Result<()> {
+        let servers = server::load(&mut self.workspace.sources())?;
+        for (at, mark) in
+            self.lock.imported.values_mut().flat_map(|imported| &mut imported.keys).filter(|(_, mark)| mark.is_empty())
+        {
+            *mark = server::fingerprint_at(&servers, at).unwrap_or_default();
         }
         Ok(())
     }

@@ -43,9 +43,9 @@ pub struct Imported {
     /// The skill is still rendered into this folder.
     #[serde(skip_serializing_if = "is_default")]
     pub mirrors: bool,
-    /// Its servers, by JSON pointer.
+    /// Its servers by JSON pointer, each with the fingerprint that its source had.
     #[serde(skip_serializing_if = "is_default")]
-    pub keys: BTreeSet<String>,
+    pub keys: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

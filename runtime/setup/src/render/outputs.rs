@@ -7,6 +7,7 @@ use htx_core::transaction::Content;
 use htx_core::{Code, Failure, Project, Result};
 use htx_spec::adapter::{Adapter, Each, Format, Output};
 
+use htx_spec::import::Kind;
 use serde_json::Value;
 
 use super::model::Model;
@@ -15,7 +16,8 @@ use super::templates::{Facts, Templates};
 use super::views;
 use crate::merge::block::Markers;
 use crate::merge::tree::{self, Entries};
-use crate::merge::{Text, fingerprint};
+use crate::merge::{Text, fingerprint, value_fingerprint};
+use crate::source::server;
 use crate::source::skill::{self, Skill};
 
 pub struct Target {
@@ -49,6 +51,8 @@ pub fn collect(facts: &Facts<'_>, model: &Model, adapters: &[&Adapter]) -> Resul
         }
     }
     collector.mirror_imported_skills()?;
+    collector.keep_imported_servers()?;
+    collector.notice_repeated_rules(adapters)?;
     Ok(collector.targets)
 }
 
@@ -114,6 +118,49 @@ impl Collector<'_> {
                 |skill: &&Skill| imported.sources.contains_key(&format!("{}/{}", skill::FOLDER, skill.name));
             if let Some(skill) = self.model.skills.iter().find(is_source) {
                 self.copy(skill, folder, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An imported entry stays as its author wrote it, until its source changes.
+    fn keep_imported_servers(&mut self) -> Result<()> {
+        for (path, imported) in self.facts.lock.imported.iter().filter(|(_, imported)| !imported.keys.is_empty()) {
+            let (Some(Target { format, wanted: Wanted::Entries(wanted), .. }), Some(owned)) =
+                (self.targets.get_mut(path), self.facts.lock.files.get(path))
+            else {
+                continue;
+            };
+            let present =
+                tree::editor(*format).value(&Text::new(path, &self.facts.workspace.text(path)?.unwrap_or_default()))?;
+            for (key, value) in Entries::owned_in(&present, &owned.entries).keys {
+                let at = tree::pointer(&key);
+                let is_as_imported = imported
+                    .keys
+                    .get(&at)
+                    .is_some_and(|mark| server::fingerprint_at(&self.model.servers, &at).as_ref() == Some(mark));
+                if is_as_imported && owned.entries.keys[&at] == value_fingerprint(&value) {
+                    wanted.keys.retain(|(other, _)| *other != key);
+                    wanted.keys.push((key, value));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// As after `htx clean`, which gives imported text back.
+    fn notice_repeated_rules(&self, adapters: &[&Adapter]) -> Result<()> {
+        for location in
+            adapters.iter().flat_map(|adapter| &adapter.imports).filter(|location| location.kind == Kind::Instructions)
+        {
+            let own = self.facts.own_text(&location.path).unwrap_or_default();
+            if let Some(rule) =
+                self.model.rules.iter().find(|rule| own.len() >= rule.body.len() && own.contains(&rule.body))
+            {
+                self.facts.warn(format!(
+                    "{} also has the text of the rule `{}`, so it is read twice. `htx import` keeps one.",
+                    location.path, rule.name
+                ));
             }
         }
         Ok(())

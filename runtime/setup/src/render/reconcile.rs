@@ -113,6 +113,10 @@ impl<'a, 'p> Reconciler<'a, 'p> {
             owned.gap = wanted.map_or(0, |inner| markers.append(text, &inner));
             return Ok(());
         };
+        if written.is_none() {
+            owned.created = crate::merge::block::own_text(text.clone()).is_empty();
+            self.notes.push(format!("{} has a block that render.lock does not list. If the lock was lost, undo this and restore it from git.", text.path));
+        }
         let found = block.inner(text).to_owned();
         let mark = Some(fingerprint(found.as_bytes()));
         if mark == owned.fingerprint {

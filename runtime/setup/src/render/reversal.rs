@@ -1,12 +1,12 @@
 //! Planning `htx clean` and `htx undo`.
 
 use htx_core::transaction::{Change, Content, Step};
-use htx_core::{Code, Failure, Result, text};
+use htx_core::{Catalog, Code, Failure, Result, text};
 use htx_spec::adapter::Format;
 
 use super::lock::{self, Imported, Lock, Owned};
 use super::reconcile::{Reconciler, Wanted};
-use super::{HandEdits, refuse_on, settle};
+use super::{Consent, HandEdits, Options, refuse_on, settle};
 use crate::Workspace;
 use crate::merge::block::Markers;
 use crate::merge::tree::{self, Entries};
@@ -25,12 +25,21 @@ pub(crate) fn remove_all(workspace: &mut Workspace<'_>, mut lock: Lock, hand_edi
 }
 
 /// Removes our output. What was imported goes back to where it came from.
-pub fn clean(workspace: &mut Workspace<'_>, hand_edits: HandEdits) -> Result<Vec<String>> {
+pub fn clean(workspace: &mut Workspace<'_>, catalog: &Catalog, hand_edits: HandEdits) -> Result<Vec<String>> {
+    // Only a render knows which lines of an edited block are ours. Broken sources must not stand in the way, though.
+    let (mut rendered, options) = (Workspace::new(workspace.project), Options { hand_edits, ..Options::default() });
+    if remove_all(&mut Workspace::new(workspace.project), Lock::load(workspace)?, HandEdits::Refuse).is_err() {
+        match super::plan(&mut rendered, catalog, &options, &Consent::AsRecorded) {
+            Ok(_) => *workspace = rendered,
+            Err(failure) if failure.code == Code::Conflict => return Err(failure),
+            Err(_) => {}
+        }
+    }
     let old = Lock::load(workspace)?;
     let (mut lock, mut restored) = (old.clone(), Vec::new());
     for (path, imported) in &old.imported {
         if let Some(owned) = lock.files.get_mut(path) {
-            owned.entries.keys.retain(|at, _| !imported.keys.contains(at));
+            owned.entries.keys.retain(|at, _| !imported.keys.contains_key(at));
         }
         if workspace.real(path).is_ok_and(|real| real == *path) {
             restored.extend(
@@ -130,7 +139,7 @@ fn take_back(reconciler: &mut Reconciler<'_, '_>, change: &Change, now: &Lock, l
     let theirs = imported.map(|imported| imported.keys.clone()).unwrap_or_default();
     if !theirs.is_empty() {
         let mut all = earlier.map(|owned| owned.entries.clone()).unwrap_or_default();
-        all.keys.extend(theirs.iter().map(|at| (at.clone(), String::new())));
+        all.keys.extend(theirs.clone());
         wanted = Some(Wanted::Entries(Entries::owned_in(&tree::editor(format).value(&text)?, &all)));
     }
     let assistants = earlier.map(|owned| owned.assistants.clone()).unwrap_or_default();
@@ -138,7 +147,7 @@ fn take_back(reconciler: &mut Reconciler<'_, '_>, change: &Change, now: &Lock, l
     owned
         .entries
         .keys
-        .retain(|at, _| !theirs.contains(at) || earlier.is_some_and(|owned| owned.entries.keys.contains_key(at)));
+        .retain(|at, _| !theirs.contains_key(at) || earlier.is_some_and(|owned| owned.entries.keys.contains_key(at)));
     if let Some(original) = imported.and_then(|imported| imported.original.as_ref()) {
         put_first(reconciler.workspace, path, original)?;
     }

@@ -80,7 +80,7 @@ impl Facts<'_> {
     }
 
     /// The text of a Markdown file, less our block.
-    fn own_text(&self, path: &str) -> Result<String> {
+    pub fn own_text(&self, path: &str) -> Result<String> {
         let real = self.workspace.real(path)?;
         let content = self.workspace.read(&real)?.unwrap_or_default();
         Ok(block::own_text(Text::new(&real, &htx_core::text::decode(&content.bytes))))
@@ -133,7 +133,7 @@ const HELPERS: &[(&str, Function)] = &[
     ("list", |_, arguments| Ok(arguments.iter().copied().cloned().collect())),
     // A key of a table that may be null or lack it.
     ("get", |_, arguments| Ok(first(arguments)[joined(&arguments[1..])].clone())),
-    ("is_set", |_, arguments| Ok(is_set(&first(arguments)[joined(&arguments[1..])]).into())),
+    ("is_set", |_, arguments| Ok((!first(arguments)[joined(&arguments[1..])].is_null()).into())),
     ("when", |_, arguments| Ok(arguments.get(1).filter(|_| is_set(first(arguments))).copied().cloned().into())),
     ("join", |_, arguments| {
         let items = first(arguments).as_array().into_iter().flatten().map(|item| joined(&[item]));

@@ -2,7 +2,6 @@
 
 pub mod agent;
 pub mod command;
-pub mod front_matter;
 pub mod rule;
 pub mod server;
 pub mod skill;
@@ -10,18 +9,18 @@ pub mod skill;
 use std::collections::{BTreeMap, BTreeSet};
 
 use htx_core::builtin::{self, ADAPTERS};
+pub use htx_core::front_matter::{self, Table};
 use htx_core::sources::Sources;
+pub use htx_core::text::slug;
 use htx_spec::adapter::{Adapter, Dialect};
 use htx_spec::{Document, Mistake, Mistakes, choices_hint};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 /// Deeper than any real layout, and the end of a loop of links.
 const DEEPEST: usize = 12;
 const MOST_FILES: usize = 50_000;
 const LITTER: [&str; 6] = [".git/", "node_modules/", "__pycache__/", ".venv/", ".DS_Store", "Thumbs.db"];
-
-pub type Table = Map<String, Value>;
 
 /// Who gets something. An empty list means all.
 #[derive(Clone, Debug, Default)]
@@ -150,14 +149,8 @@ pub fn files_under(sources: &mut Sources, folder: &str) -> Result<Vec<String>, M
             if name.ends_with('/') { &mut waiting } else { &mut files }.push(format!("{within}{name}"));
         }
     }
-    files.sort();
+    files.sort_by(|left, right| left.trim_end_matches(".md").cmp(right.trim_end_matches(".md")));
     Ok(files)
-}
-
-/// A name that every assistant accepts for a file, a skill or a subagent.
-pub fn slug(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_lowercase()
 }
 
 /// A Markdown file of one of the folders.

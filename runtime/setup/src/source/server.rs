@@ -78,6 +78,12 @@ pub fn load(sources: &mut Sources) -> Result<Vec<Server>, Mistakes> {
     Ok(list.servers)
 }
 
+/// Of the server whose native entry is at the JSON pointer `at`.
+pub fn fingerprint_at(servers: &[Server], at: &str) -> Option<String> {
+    let server = servers.iter().find(|server| at.rsplit('/').next() == Some(&server.name))?;
+    Some(crate::merge::value_fingerprint(&json!(server)))
+}
+
 pub fn has_variable(text: &str) -> bool {
     text.contains("${") && VARIABLE.is_match(text)
 }

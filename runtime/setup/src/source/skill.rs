@@ -82,7 +82,7 @@ impl Skill {
             .get_mut(MAIN)
             .ok_or_else(|| Mistake::new(&file, 1, "a skill needs this file, with a `description`. Add it."))?;
         let decoded = text::decode(&main.bytes).into_owned();
-        let text = decoded.replace("\r\n", "\n");
+        let text = text::with_plain_line_ends(&decoded);
         let front = FrontMatter::parse(&file, &text)?;
         let mut audience = Audience::default();
         front.document(&file).decode(|header: &mut Header, document| {

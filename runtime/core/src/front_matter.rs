@@ -3,7 +3,7 @@
 use htx_spec::{Document, Mistake};
 use serde_json::Value;
 
-use super::Table;
+pub type Table = serde_json::Map<String, Value>;
 
 /// People write `argument-hint: [name]` and mean the brackets as text.
 const HINT: &str = "argument-hint";

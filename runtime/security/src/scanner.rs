@@ -1,0 +1,194 @@
+//! `security.secret-scanner`.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::io::Read;
+
+use htx_core::filter::is_dependencies;
+use htx_core::secrets::changes::{self, Changes};
+use htx_core::secrets::findings::{self, Baseline, DEFAULT_BASELINE, Finding};
+use htx_core::text::{self, counted};
+use htx_core::{Call, Code, Failure, Page, Reach, ReadPath, Reply, Result, git_program};
+use htx_spec::adapter::name_of;
+
+use crate::report::{self, Row};
+use crate::{Handlers, SecretFinding, SecretScanner, SecretScannerInput, SecretScannerOutput};
+
+/// A larger file is read in pieces, which overlap by more than the longest secret.
+const PIECE: usize = 4 << 20;
+const OVERLAP: usize = 32 << 10;
+
+#[derive(Default)]
+struct Scan {
+    findings: Vec<Finding>,
+    files: usize,
+    warnings: Vec<String>,
+}
+
+impl SecretScanner for Handlers {
+    fn run(call: &Call<'_>, input: SecretScannerInput) -> Result<Reply<SecretScannerOutput>> {
+        let baseline = input.baseline.as_ref().map_or_else(|| Baseline::of_project(call), Baseline::load)?;
+        let baseline_file = input.baseline.as_ref().map_or(DEFAULT_BASELINE, ReadPath::shown);
+        let updated = input.update_baseline.then(|| call.writable(baseline_file)).transpose()?;
+        let Scan { mut findings, files, mut warnings } = scan(call, &input)?;
+        let mut accepted = findings.extract_if(.., |finding| baseline.accepts(finding)).count();
+        if let Some(file) = &updated {
+            file.replace(baseline.with(&findings).as_bytes())?;
+            accepted += std::mem::take(&mut findings).len();
+        }
+        findings.sort_by(|left, right| {
+            (Reverse(left.rule.severity), &left.path, left.line).cmp(&(
+                Reverse(right.rule.severity),
+                &right.path,
+                right.line,
+            ))
+        });
+        if let Some(file) = &input.output_report {
+            report::save(file, "htx secret-scanner", &findings.iter().map(row).collect::<Vec<_>>())?;
+        }
+        let mut page = call.page();
+        let records: Vec<_> = findings.iter().map(record).take_while(|record| page.reserve(&[record])).collect();
+        warnings.extend((records.len() < findings.len()).then(|| {
+            Page::omitted(&counted(findings.len() - records.len(), "finding"), "save them all with output_report")
+        }));
+        let body = findings[..records.len()].iter().map(Finding::to_string).collect::<Vec<_>>().join("\n");
+        let least = serde_json::from_value(input.fail_on.as_str().into()).ok();
+        let found_faults = least.is_some_and(|least| findings.iter().any(|finding| finding.rule.severity >= least));
+        let output = SecretScannerOutput {
+            total: findings.len() as i64,
+            accepted: accepted as i64,
+            files_scanned: files as i64,
+            findings: records,
+        };
+        let artifacts = input.output_report.iter().chain(&updated).map(|file| file.shown().to_owned());
+        Ok(Reply { found_faults, ..Reply::new(summary(&input, &output), output) }
+            .with_body(body)
+            .with_warnings(warnings)
+            .with_artifacts(artifacts))
+    }
+}
+
+fn summary(input: &SecretScannerInput, output: &SecretScannerOutput) -> String {
+    let found = if output.total == 0 { "No secrets".to_owned() } else { counted(output.total as usize, "secret") };
+    let place =
+        if input.staged { "the staged change".to_owned() } else { counted(output.files_scanned as usize, "file") };
+    let accepted =
+        if output.accepted > 0 { format!(", besides {} in the baseline", output.accepted) } else { String::new() };
+    format!("{found} in {place}{}{accepted}.", if input.history { " and the history" } else { "" })
+}
+
+fn row(finding: &Finding) -> Row<'_> {
+    let Finding { rule, path, line, preview, fingerprint, commit } = finding;
+    let message = format!(
+        "{}: {preview}{}",
+        rule.name,
+        commit.as_ref().map(|commit| format!(" (commit {commit})")).unwrap_or_default()
+    );
+    Row { path, line: *line, rule: &rule.id, severity: rule.severity, message, fingerprint: Some(fingerprint) }
+}
+
+fn record(finding: &Finding) -> SecretFinding {
+    let Finding { rule, path, line, preview, commit, .. } = finding.clone();
+    SecretFinding { path, line: line as i64, rule: rule.id.clone(), severity: name_of(rule.severity), preview, commit }
+}
+
+fn scan(call: &Call<'_>, input: &SecretScannerInput) -> Result<Scan> {
+    let (project, target) = (call.project(), &input.target_path);
+    if (input.staged || input.history) && project.checkout().is_none() {
+        return Err(Failure::new(
+            Code::Git,
+            "The project is not in a git repository. Leave out `staged` and `history`.",
+        ));
+    }
+    let in_git = |changes| changes::scan(call, git_program::command(&project.root), changes, target.shown());
+    let mut scan = if input.staged {
+        Scan { findings: in_git(Changes::Staged)?, ..Scan::default() }
+    } else {
+        scan_files(call, target)?
+    };
+    if input.history {
+        // Git lists the newest first, and the commit that matters is the one that brought the secret in.
+        let mut seen: HashSet<_> = scan.findings.iter().map(|finding| finding.fingerprint.clone()).collect();
+        let past = in_git(Changes::History)?;
+        let first: std::collections::HashMap<_, _> =
+            past.iter().map(|finding| (&finding.fingerprint, &finding.commit)).collect();
+        scan.findings
+            .iter_mut()
+            .for_each(|finding| finding.commit = first.get(&finding.fingerprint).and_then(|commit| (*commit).clone()));
+        scan.findings.extend(past.iter().rev().filter(|finding| seen.insert(finding.fingerprint.clone())).cloned());
+        let is_shallow = project.git_common_dir().is_some_and(|folder| folder.join("shallow").exists());
+        scan.warnings.extend(is_shallow.then(|| {
+            "The clone is shallow, so older commits were not scanned. Run `git fetch --unshallow`.".to_owned()
+        }));
+    }
+    Ok(scan)
+}
+
+fn scan_files(call: &Call<'_>, target: &ReadPath) -> Result<Scan> {
+    let visit = |scan: &mut Scan, file: ReadPath| match scan_file(call, &file, &mut scan.findings) {
+        Ok(was_text) => scan.files += usize::from(was_text),
+        Err(failure) => scan.warnings.push(format!("Not scanned. {failure}")),
+    };
+    let (walked, unwalked) = std::thread::scope(|scope| {
+        let unwalked = scope.spawn(|| tracked_but_skipped(call, target));
+        (
+            target.walk(
+                call,
+                Reach::Scannable,
+                |path, is_folder| !(is_folder && is_dependencies(path)),
+                Scan::default,
+                visit,
+            ),
+            unwalked.join(),
+        )
+    });
+    let mut all = Scan::default();
+    unwalked.unwrap_or_default().into_iter().for_each(|file| visit(&mut all, file));
+    for scan in walked? {
+        all.findings.extend(scan.findings);
+        all.warnings.extend(scan.warnings);
+        all.files += scan.files;
+    }
+    let mut seen = HashSet::new();
+    all.findings.retain(|finding| seen.insert((finding.fingerprint.clone(), finding.line)));
+    Ok(all)
+}
+
+/// What git tracks is published, also where an ignore rule or a dependency folder hides it from the walk.
+fn tracked_but_skipped(call: &Call<'_>, target: &ReadPath) -> Vec<ReadPath> {
+    if !target.real().is_dir() || call.project().checkout().is_none() {
+        return Vec::new();
+    }
+    let mut git = git_program::command(target.real());
+    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
+    git.args(["-x", "node_modules", "-x", ".venv"])
+        .args(target.real().join(".ignore").is_file().then_some("--exclude-from=.ignore"));
+    let listed = git_program::run(call, &mut git, b"").unwrap_or_default();
+    let files =
+        listed.split_terminator('\0').filter_map(|path| call.scannable(&format!("{}/{path}", target.shown())).ok());
+    files.filter(|file| file.real().symlink_metadata().is_ok_and(|found| found.is_file())).collect()
+}
+
+/// Returns whether it was text.
+fn scan_file(call: &Call<'_>, file: &ReadPath, found: &mut Vec<Finding>) -> Result<bool> {
+    let (handle, size) = file.open()?;
+    let unreadable = || Failure::io("read", file.shown());
+    let mut piece = Vec::with_capacity(PIECE.min(size as usize));
+    (&handle).take(size.min(text::HEAD_BYTES as u64)).read_to_end(&mut piece).map_err(unreadable())?;
+    if text::is_binary(&piece) {
+        return Ok(false);
+    }
+    if size <= PIECE as u64 {
+        (&handle).take(size - piece.len() as u64).read_to_end(&mut piece).map_err(unreadable())?;
+        found.extend(findings::in_text(&text::as_ascii_superset(&piece), file.shown(), 1));
+        return Ok(true);
+    }
+    let (head, mut line) = (std::mem::take(&mut piece), 1);
+    let mut reader = text::decoding(head.chain(handle), text::guess_encoding(&head));
+    while reader.by_ref().take(PIECE as u64).read_to_end(&mut piece).map_err(unreadable())? > 0 {
+        call.check_cancelled()?;
+        found.extend(findings::in_text(&piece, file.shown(), line));
+        line += piece.drain(..piece.len().saturating_sub(OVERLAP)).filter(|byte| *byte == b'\n').count();
+    }
+    Ok(true)
+}

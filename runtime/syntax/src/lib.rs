@@ -1,0 +1,74 @@
+//! Outlines and symbols of source files. What is particular to a language is in `queries/`.
+//!
+//! A query's captures: `@elide` hides a body, `@elide.long` hides a value of many lines, and `@keep` shows a part of
+//! either after all. `@definition.KIND` with `@name`, and perhaps `@owner`, is a symbol. `@scope` with `@name` only
+//! qualifies the symbols inside it.
+
+mod code;
+mod languages;
+mod markdown;
+mod skeleton;
+
+use std::ops::Range;
+
+pub use languages::Language;
+
+/// A tree takes tens of times the memory of its source.
+pub const LARGEST_SOURCE: u64 = 2 << 20;
+
+pub struct Outline {
+    /// The lines that a skeleton shows, each with its number.
+    pub lines: Vec<(usize, String)>,
+    pub symbols: Vec<Symbol>,
+    pub has_errors: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// With what encloses it, as in `Type.method`.
+    pub name: String,
+    pub kind: String,
+    /// From 1, with the comments and attributes above it.
+    pub lines: Range<usize>,
+    /// A signature in a header or an interface has none.
+    pub has_body: bool,
+}
+
+impl Language {
+    /// `None` if parsing was given up, because it took too long or `should_stop` said so.
+    pub fn outline(&self, source: &str, should_stop: &dyn Fn() -> bool) -> Option<Outline> {
+        match self.grammar() {
+            Some((grammar, query)) => code::outline(&grammar, query, source, should_stop),
+            None => Some(markdown::outline(source)),
+        }
+    }
+}
+
+impl Outline {
+    /// The symbols that `wanted` names, in full or by its last parts. Letter case counts only where that helps.
+    pub fn find(&self, wanted: &str) -> Vec<&Symbol> {
+        let wanted = dotted(wanted.trim().trim_end_matches("()"));
+        let ends_with = |name: &str, wanted: &str| {
+            name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let tests: [&dyn Fn(&str) -> bool; 3] = [&|name| name == wanted, &|name| ends_with(name, &wanted), &|name| {
+            ends_with(&name.to_lowercase(), &wanted.to_lowercase())
+        }];
+        let passing =
+            |test: &dyn Fn(&str) -> bool| self.symbols.iter().filter(|symbol| test(&symbol.name)).collect::<Vec<_>>();
+        let mut found = tests.into_iter().map(passing).find(|found| !found.is_empty()).unwrap_or_default();
+        // A declaration adds nothing to its own definition.
+        let defined: Vec<_> =
+            found.iter().filter(|symbol| symbol.has_body).map(|symbol| (&symbol.name, &symbol.kind)).collect();
+        found.retain(|symbol| {
+            symbol.has_body
+                || !defined.iter().any(|(name, _)| **name == symbol.name)
+                || !["function", "method"].contains(&symbol.kind.as_str())
+        });
+        found
+    }
+}
+
+fn dotted(name: &str) -> String {
+    name.replace("::", ".").replace("->", ".").replace('\\', ".")
+}
