@@ -31,14 +31,9 @@ fn secrets() {
     for (name, folders) in [("1 MB", &["init", "ipc", "virt"][..]), ("40 MB", &["tools"])] {
         let project = part(folders);
         // Made here, so that this file holds no key.
-        let planted =
-            format!("AKIA{}", htx_core::digest(name).to_uppercase().replace(['0', '1', '8', '9'], "Q").split_at(16).0);
         project.write(
             "planted.py",
-            format!(
-                "aws_access_key_id = '{planted}'\naws_secret_access_key = '{}'\n",
-                htx_core::digest(&planted).replace('a', "R").replace('c', "z").split_at(40).0
-            ),
+            format!("key = 'sk_live_{}'\n", &htx_core::digest(name).replace('a', "R").replace('c', "z")[..24]),
         );
         let ours = || millis(|| assert_has(&project.fails(&["task", "security.secret-scanner"]), "planted.py")).0;
         let kingfisher = || {
