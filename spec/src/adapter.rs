@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::headless::Headless;
+use crate::hooks::{Check, Event, Protocol};
 use crate::import::Location;
 use crate::permissions::check_patterns;
 use crate::{Document, Mistakes, choices_hint};
@@ -31,6 +32,9 @@ pub struct Adapter {
     /// What the report says of each feature. One that is missing is unsupported.
     pub support: BTreeMap<Feature, Support>,
     pub dialect: Dialect,
+    pub hooks: Protocol,
+    #[serde(rename = "check")]
+    pub checks: Vec<Check>,
     #[serde(rename = "output")]
     pub outputs: Vec<Output>,
     #[serde(rename = "import")]
@@ -189,6 +193,9 @@ impl Adapter {
         Document::toml(file, text)?.decode(|adapter: &mut Self, document| {
             if !crate::is_plain_name(&adapter.id) {
                 document.flag("id", "an adapter needs an `id` of letters, digits and `-`.");
+            }
+            for (name, _) in adapter.hooks.events.iter().filter(|(_, event)| event.is == Event::ActionAuthorized) {
+                document.flag(&format!("hooks/events/{name}"), "ACTION_AUTHORIZED comes only from our own decision.");
             }
             check_patterns(&adapter.protects, "protects", document);
             for (index, output) in adapter.outputs.iter().enumerate() {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use include_dir::{Dir, include_dir};
 
 use crate::adapter::Adapter;
+use crate::commands::{CommandRules, Programs};
 use crate::permissions::PathRules;
 use crate::profile::{self, Known, Library, ProfileSpec};
 use crate::secrets::SecretRule;
@@ -98,4 +99,14 @@ pub fn path_rules(files: &Files) -> Result<PathRules, Mistakes> {
 pub fn secret_rules(files: &Files) -> Result<Vec<SecretRule>, Mistakes> {
     let parse = |path: &str| SecretRule::parse_all(path, files.get(path).map_or("", String::as_str));
     Ok([parse("spec/rules/secrets.toml")?, parse("spec/rules/secrets-generic.toml")?].concat())
+}
+
+pub fn programs(files: &Files) -> Result<Programs, Mistakes> {
+    let path = "spec/rules/programs.toml";
+    Programs::parse(path, files.get(path).map_or("", String::as_str))
+}
+
+pub fn command_rules(files: &Files) -> Result<CommandRules, Mistakes> {
+    let path = "spec/rules/commands.toml";
+    CommandRules::parse(path, files.get(path).map_or("", String::as_str), &programs(files)?)
 }

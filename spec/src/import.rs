@@ -61,6 +61,7 @@ pub enum Kind {
     Commands,
     Servers,
     Permissions,
+    Hooks,
     /// A file in the syntax of `.gitignore`.
     Ignore,
 }

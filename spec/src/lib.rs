@@ -4,8 +4,10 @@
 
 pub mod adapter;
 pub mod builtin;
+pub mod commands;
 mod document;
 pub mod headless;
+pub mod hooks;
 pub mod import;
 mod mistake;
 pub mod permissions;

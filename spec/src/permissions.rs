@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::commands::CommandRule;
 use crate::{Document, Mistakes};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,15 +16,6 @@ pub struct Permissions {
     pub allow: Vec<String>,
     #[serde(rename = "command")]
     pub commands: Vec<CommandRule>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CommandRule {
-    pub prefix: Vec<String>,
-    pub verdict: Verdict,
-    #[serde(default)]
-    pub reason: String,
 }
 
 /// Ordered by strictness: of several rules that match, the greatest verdict decides.
@@ -60,14 +52,8 @@ impl Permissions {
                 }
             }
             for (index, rule) in permissions.commands.iter_mut().enumerate() {
-                // People write `["git push"]`, which would otherwise never match.
-                if let [words] = rule.prefix.as_slice() {
-                    rule.prefix = words.split_whitespace().map(str::to_owned).collect();
-                }
-                if rule.prefix.first().is_none_or(String::is_empty) {
-                    let message = "`prefix` names a program and its first arguments, such as [\"git\", \"push\"].";
-                    document.flag(&format!("command/{index}/prefix"), message);
-                }
+                let programs = || crate::builtin::programs(&crate::builtin::files()).unwrap_or_default();
+                rule.check(&format!("command/{index}"), &programs, document);
             }
         })
     }
@@ -156,4 +142,16 @@ pub fn anchored(pattern: &str) -> (Anchor, String) {
         _ => (if has_folder { Anchor::Project } else { Anchor::Name }, text),
     };
     (anchor, glob.to_owned())
+}
+
+/// The patterns that `pattern` stands for, with each `{a,b}` spelled out.
+pub fn without_braces(pattern: &str) -> Vec<String> {
+    let innermost = pattern.find('}').and_then(|close| Some((pattern[..close].rfind('{')?, close)));
+    let innermost =
+        innermost.filter(|(open, close)| pattern[*open..*close].contains(',') && pattern.matches('{').count() <= 10);
+    let Some((open, close)) = innermost else { return vec![pattern.to_owned()] };
+    let spelled = pattern[open + 1..close]
+        .split(',')
+        .map(|choice| format!("{}{choice}{}", &pattern[..open], &pattern[close + 1..]));
+    spelled.flat_map(|pattern| without_braces(&pattern)).take(256).collect()
 }

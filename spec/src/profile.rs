@@ -29,6 +29,8 @@ pub struct ProfileSpec {
     /// Offer nothing that writes: no such tool, and no such parameter.
     pub read_only: Option<bool>,
     pub max_output_bytes: Option<usize>,
+    /// False lets an assistant work on where `htx` is not installed.
+    pub require_htx: Option<bool>,
     /// Built-in skills to render.
     pub playbooks: Vec<String>,
 }
@@ -64,6 +66,7 @@ pub struct Profile {
     pub read_only: bool,
     pub max_output_bytes: usize,
     pub playbooks: BTreeSet<String>,
+    pub require_htx: bool,
     /// This profile and all that it extends, ancestors first.
     pub lineage: Vec<String>,
 }
@@ -147,7 +150,7 @@ fn lineage(name: &str, library: &Library) -> Vec<String> {
 impl Profile {
     /// What holds when a project has no readable profile.
     pub fn empty() -> Self {
-        Self { max_output_bytes: DEFAULT_OUTPUT_BYTES, ..Self::default() }
+        Self { max_output_bytes: DEFAULT_OUTPUT_BYTES, require_htx: true, ..Self::default() }
     }
 
     /// Folds `name` and its ancestors together, each once, and expands their patterns over `tools`.
@@ -169,6 +172,7 @@ impl Profile {
             profile.wildcards.extend(spec.capabilities.iter().filter(|pattern| pattern.contains('*')).cloned());
             profile.confirm = &(&profile.confirm - &matching(&spec.no_confirm)) | &matching(&spec.confirm);
             profile.playbooks.extend(spec.playbooks.iter().cloned());
+            profile.require_htx = spec.require_htx.unwrap_or(profile.require_htx);
             profile.read_only = spec.read_only.unwrap_or(profile.read_only);
             profile.max_output_bytes = spec.max_output_bytes.unwrap_or(profile.max_output_bytes);
         }

@@ -80,7 +80,7 @@ fn skeletons() {
             "--no-security-check",
             "--quiet",
             "--include",
-            &format!("{target},{target}/**"),
+            if target.contains('.') { target } else { "kernel/**" },
             "-o",
             "theirs.xml",
         ];

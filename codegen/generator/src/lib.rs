@@ -71,6 +71,8 @@ pub fn definitions(input: TokenStream) -> TokenStream {
             }
             "profiles" => json(&builtin::profiles(files)?),
             "path-rules" => json(&builtin::path_rules(files)?),
+            "programs" => json(&builtin::programs(files)?),
+            "command-rules" => json(&builtin::command_rules(files)?),
             "secret-rules" => json(&builtin::secret_rules(files)?),
             _ => return Err(Refusal(format!("there are no definitions named `{name}`"))),
         };

@@ -48,8 +48,33 @@ pub enum Command {
     },
     /// Let one waiting call pass once; with no id, list them
     Approve { id: Option<String> },
+    /// Answer an assistant's hook, from its payload on standard input
+    Hook { assistant: String, event: String },
+    /// Show the verdict and the deciding rule for a path or a command
+    Explain(Explain),
+    /// Read, summarise, verify or export the audit log
+    Audit(Audit),
+    /// Find what would switch the guard off, and say how to fix it
+    Doctor {
+        /// Also run each installed assistant against a scripted model, and show what was really blocked
+        #[arg(long)]
+        live: bool,
+    },
     /// Print a completion script
     Completion { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// Whether it is a person's decision or changes files, and so belongs in the audit log.
+    pub fn changes_something(&self) -> bool {
+        match self {
+            Self::Init(_) | Self::Undo(_) | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
+            Self::Profile(command) => matches!(command, Profile::Load { .. } | Profile::New { .. }),
+            Self::Render(render) => !render.check && !render.preview.diff,
+            Self::Import(preview) | Self::Clean { preview, .. } => !preview.diff,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -140,4 +165,59 @@ pub enum Profile {
         #[arg(long, value_name = "PROFILE", default_value = htx_spec::profile::DEFAULT)]
         extends: String,
     },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Explain {
+    #[arg(long)]
+    pub path: Option<String>,
+    /// A whole shell line. It is judged, never run
+    #[arg(long, allow_hyphen_values = true)]
+    pub command: Option<String>,
+    /// A path, or a command
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// Every project, not only this one
+    #[arg(long)]
+    pub all: bool,
+    /// An assistant's id, or an MCP client's name
+    #[arg(long, alias = "assistant")]
+    pub client: Option<String>,
+    #[arg(long, value_parser = ["ok", "allowed", "started", "failed", "refused", "asked"])]
+    pub outcome: Option<String>,
+    /// A tool, or a command such as "htx trust"
+    #[arg(long, alias = "tool")]
+    pub action: Option<String>,
+    /// A neutral event, such as ACTION_REQUESTED
+    #[arg(long)]
+    pub event: Option<String>,
+    /// Text in the subject or the rule
+    #[arg(long, value_name = "TEXT")]
+    pub contains: Option<String>,
+    /// A time, a date, or a span such as 2h or 7d
+    #[arg(long)]
+    pub since: Option<String>,
+    /// How many of the newest records to show
+    #[arg(long, short = 'n', default_value_t = 100)]
+    pub limit: usize,
+    /// One JSON object for each record
+    #[arg(long)]
+    pub json: bool,
+    /// Keep going as records arrive
+    #[arg(long, short)]
+    pub follow: bool,
+    /// Calls, refusals and estimated tokens for each tool
+    #[arg(long, conflicts_with_all = ["follow", "otlp"])]
+    pub summary: bool,
+    /// Check the whole log's hash chain
+    #[arg(long, exclusive = true)]
+    pub verify: bool,
+    /// Send the records that it has not had to this OpenTelemetry collector
+    #[arg(long, value_name = "URL")]
+    pub otlp: Option<String>,
 }

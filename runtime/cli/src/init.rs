@@ -45,6 +45,10 @@ fn say_next_steps(engine: &Engine, plan: &Plan) {
     say("\nWhat each assistant still needs from you:");
     let adapters = plan.assistants.iter().filter_map(|id| builtin::adapter(id).ok());
     terminal::table(&adapters.map(|adapter| (adapter.name.clone(), adapter.next_step.clone())).collect::<Vec<_>>());
+    say(
+        "\nA teammate without htx has every tool call blocked. While you roll it out, set `require_htx = false` in a profile.",
+    );
+    say("`htx doctor` checks that the guard is on.");
     if which::which("htx").is_err() {
         let folder = std::env::current_exe().ok().and_then(|program| Some(program.parent()?.display().to_string()));
         complain(format_args!(

@@ -1,10 +1,14 @@
 //! The command-line door.
 
 mod arguments;
+mod audit;
 mod changes;
 mod check;
 mod consent;
+mod doctor;
+mod explain;
 mod init;
+mod otlp;
 mod profile;
 mod render;
 mod task;
@@ -12,9 +16,11 @@ mod terminal;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use arguments::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
+use htx_core::store::{Record, Store, Verdict};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result};
 
 /// How a command ended, where that is not a [`htx_core::Failure`].
@@ -45,17 +51,51 @@ fn engine_outside_home(target: Option<&Path>) -> Result<Engine> {
 }
 
 pub fn main() -> ExitCode {
-    // Describing every tool to the parser is wasted on the other commands, some of which must start quickly.
-    let names_tools =
-        std::env::args_os().nth(1).is_some_and(|word| word == "task" || word == "completion" || word == "help");
-    let mut parser = if names_tools { task::with_tools(Cli::command(), &catalog()) } else { Cli::command() };
-    let matches = parser.get_matches_mut();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let exit = run(cli.command, &matches, &mut parser).unwrap_or_else(|failure| {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let result = match words.as_slice() {
+        // It runs on every action of every assistant, and building the parser would be a good part of its time.
+        [first, assistant, event] if first == "hook" && !event.starts_with('-') => hook(assistant, event),
+        _ => parse_and_run(&words),
+    };
+    let exit = result.unwrap_or_else(|failure| {
         terminal::complain(format_args!("error: {failure}"));
         if failure.code == Code::InvalidInput { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
+}
+
+fn hook(assistant: &str, event: &str) -> Result<Exit> {
+    let reply = htx_guard::hook::run(assistant, event, catalog)?;
+    if !reply.is_empty() {
+        terminal::say(reply);
+    }
+    Ok(Exit::Done)
+}
+
+fn parse_and_run(words: &[String]) -> Result<Exit> {
+    // Describing every tool to the parser is wasted on the other commands.
+    let names_tools = words.first().is_some_and(|word| ["task", "completion", "help"].contains(&word.as_str()));
+    let mut parser = if names_tools { task::with_tools(Cli::command(), &catalog()) } else { Cli::command() };
+    let matches = parser.get_matches_mut();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    let (started, changed) = (Instant::now(), command.changes_something());
+    let target = if let Command::Init(init) = &command { init.target.clone() } else { None };
+    let result = run(command, &matches, &mut parser);
+    if changed && let Ok(project) = target.as_deref().map_or_else(Project::discover, Project::at) {
+        let record = Record {
+            door: "cli".to_owned(),
+            action: format!("htx {}", words[0]),
+            subject: words[1..].join(" ").into(),
+            verdict: if result == Ok(Exit::Done) { Verdict::Ok } else { Verdict::Failed },
+            duration: started.elapsed(),
+            ..Record::new(&project)
+        };
+        let unlogged = Store::default().audit(&record).err().filter(|_| result.is_ok());
+        unlogged.inspect(|failure| {
+            terminal::complain(format_args!("warning: this is missing from the audit log. {failure}"))
+        });
+    }
+    result
 }
 
 fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command) -> Result<Exit> {
@@ -71,6 +111,10 @@ fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command)
         Command::Mcp => htx_mcp::serve_stdio(engine()?).map(|()| Exit::Done),
         Command::Trust { yes } => consent::trust(&engine()?, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),
+        Command::Hook { assistant, event } => hook(&assistant, &event),
+        Command::Explain(arguments) => explain::run(&engine()?, &arguments),
+        Command::Audit(arguments) => audit::run(&engine()?, arguments),
+        Command::Doctor { live } => doctor::run(&engine()?, live),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, parser, "htx", &mut script);

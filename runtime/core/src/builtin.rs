@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use htx_macros::definitions;
 use htx_spec::adapter::Adapter;
+use htx_spec::commands::{CommandRules, Programs};
 use htx_spec::permissions::{PathRules, Permissions};
 use htx_spec::profile::Library;
 
@@ -11,6 +12,8 @@ pub static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(definiti
 pub static IMPORT_ONLY: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(definitions!("import-only")));
 pub static PROFILES: LazyLock<Library> = LazyLock::new(|| compiled(definitions!("profiles")));
 pub static PATH_RULES: LazyLock<PathRules> = LazyLock::new(|| compiled(definitions!("path-rules")));
+pub static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| compiled(definitions!("programs")));
+pub static COMMAND_RULES: LazyLock<CommandRules> = LazyLock::new(|| compiled(definitions!("command-rules")));
 pub static PERMISSIONS: LazyLock<Permissions> = LazyLock::new(|| {
     Permissions::parse("config/permissions.toml", htx_config::PERMISSIONS).expect("every test loads the defaults")
 });

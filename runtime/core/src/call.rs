@@ -54,7 +54,7 @@ impl Call<'_> {
     /// Passes if the command rules allow `argv`, or a person does where they say to ask.
     pub fn authorize_command(&self, argv: &[&str]) -> Result<()> {
         let action = format!("Running `{}`", argv.join(" "));
-        match self.policy()?.command(&argv.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>()) {
+        match self.policy()?.command(argv) {
             Some(decision) if decision.verdict == Verdict::Deny => Err(decision.refusal(&action)),
             Some(decision) if decision.verdict == Verdict::Ask => {
                 self.confirm(format!("{action}. {}", decision.reason))

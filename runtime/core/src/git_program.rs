@@ -1,12 +1,10 @@
 //! Starting the `git` program.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::{Call, Code, Failure, Project, Result};
+use crate::{Call, Code, Failure, Project, Result, process};
 
 /// `git` in `folder`, unable to wait for a person or to be pointed at another repository by our own caller.
 pub fn command(folder: &Path) -> Command {
@@ -24,50 +22,37 @@ const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 
 /// Runs `git` with `input`, and returns its output. If it fails, is cancelled or runs too long, it ends with its hooks.
 pub fn run(call: &Call<'_>, git: &mut Command, input: &[u8]) -> Result<String> {
-    let start = |git: &mut Command| -> io::Result<_> {
-        let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
-        stdin.write_all(input)?;
-        stdin.rewind()?;
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(git, 0);
-        Ok((git.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?, stdout, stderr))
-    };
-    let (mut child, mut stdout, mut stderr) = start(git).map_err(Failure::io("start", "git"))?;
-    let started = Instant::now();
-    while child.try_wait().map_err(Failure::io("wait for", "git"))?.is_none() {
-        if call.is_cancelled() || started.elapsed() > TIME_LIMIT {
-            // Unlike a kill, this lets git take its lock files away.
-            #[cfg(unix)]
-            let _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(&child),
-                rustix::process::Signal::TERM,
-            );
-            #[cfg(not(unix))]
-            let _ = child.kill();
-        }
-        std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_micros(300), Duration::from_millis(50)));
-    }
-    if child.wait().is_ok_and(|status| status.success()) {
-        return Ok(rewound(&mut stdout));
+    let ended = process::run(git, input, TIME_LIMIT, &|| call.is_cancelled()).map_err(Failure::io("run", "git"))?;
+    if ended.status == Some(0) {
+        return Ok(ended.stdout);
     }
     call.check_cancelled()?;
-    let said = rewound(&mut stderr) + &rewound(&mut stdout);
+    let said = ended.stderr + &ended.stdout;
     let end = &said[said.ceil_char_boundary(said.len().saturating_sub(4_000))..];
     let verb =
         git.get_args().map(|word| word.to_string_lossy()).find(|word| !word.starts_with('-')).unwrap_or_default();
     Err(Failure::new(Code::Git, format!("`git {verb}` failed. Fix what it reports, and call again:\n{}", end.trim())))
 }
 
-/// All that a program wrote to `file`.
-pub(crate) fn rewound(file: &mut File) -> String {
-    let mut bytes = Vec::new();
-    let _ = file.rewind().and_then(|()| file.take(256 << 20).read_to_end(&mut bytes));
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
 /// Where git looks for hooks, which `core.hooksPath` can put anywhere.
 pub(crate) fn hooks_folder(project: &Project) -> Option<PathBuf> {
     let checkout = project.checkout()?;
+    // Starting git would double the time of a hook, and few configurations could move the folder.
+    let homes = ["~/.gitconfig", "~/.config/git/config", "/etc/gitconfig"].map(|path| project.absolute(path));
+    let configurations = homes.into_iter().chain(project.git_common_dir().map(|folder| folder.join("config")));
+    let texts = configurations
+        .filter_map(|path| crate::sources::fetch(&path).ok())
+        .map(|bytes| String::from_utf8_lossy(&bytes).to_lowercase());
+    let is_redirected = ["XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_COUNT"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some());
+    if !is_redirected
+        && !texts
+            .into_iter()
+            .any(|text| ["hookspath", "[include", "worktreeconfig"].iter().any(|key| text.contains(key)))
+    {
+        return None;
+    }
     let output = command(checkout).args(["rev-parse", "--git-path", "hooks"]).output().ok()?;
     output.status.success().then(|| checkout.join(String::from_utf8_lossy(&output.stdout).trim_end()))
 }

@@ -4,9 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
+use htx_spec::hooks::{Action, Event};
 use serde_json::{Map, Value, json};
 
 use crate::store::{Record, Store, Verdict};
+use crate::team_hooks::{self, Occurrence};
 use crate::{
     Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Project, Reply, Result, Settings, Tool, arguments, cap,
     digest, locked, text,
@@ -16,6 +18,8 @@ pub struct Engine {
     pub project: Project,
     pub catalog: Catalog,
     pub store: Store,
+    /// Tells this process's calls from others' in the audit log.
+    session: String,
     settings: Mutex<Option<Arc<Settings>>>,
 }
 
@@ -72,7 +76,13 @@ impl Confirmation {
 impl Engine {
     /// Touches nothing on disk until the first call.
     pub fn new(project: Project, catalog: Catalog) -> Self {
-        Self { project, catalog, store: Store::default(), settings: Mutex::default() }
+        Self {
+            project,
+            catalog,
+            store: Store::default(),
+            session: format!("{}-{}", std::process::id(), crate::store::now()),
+            settings: Mutex::default(),
+        }
     }
 
     /// What holds now. An edit to the profile or the policy counts from the next call.
@@ -84,16 +94,38 @@ impl Engine {
 
     pub fn call(&self, request: &Request) -> Outcome {
         self.perform(request, |call, tool, values| {
+            let fire = |event| {
+                let action = Some(if tool.only_reads() { Action::Read } else { Action::Write });
+                let details = || json!({"session": self.session, "tool": tool.spec.id, "input": values});
+                // `higpertext.status` must be able to say what is wrong with the hooks.
+                if tool.spec.always {
+                    Ok(Vec::new())
+                } else {
+                    team_hooks::fire(
+                        self,
+                        call.settings,
+                        &Occurrence { event, assistant: None, action, details: &details },
+                    )
+                }
+            };
             let prepared = (tool.prepare)(&Arguments { call, tool: &tool.spec, values })?;
             if call.settings.profile.confirm.contains(&tool.spec.id) && !tool.spec.confirm {
                 call.confirm("The profile asks a person about each call of this tool.")?;
             }
+            let mut said =
+                [fire(Event::ActionRequested)?, fire(Event::ActionAuthorized)?, fire(Event::ActionStarted)?].concat();
             // No change is made unless its record can be written.
             if !tool.only_reads() || values.keys().any(|name| tool.spec.params[name].writes()) {
-                self.store.audit(&Record { verdict: Verdict::Started, ..self.record_of(request) })?;
+                self.store.audit(&Record {
+                    verdict: Verdict::Started,
+                    events: vec![Event::ActionStarted],
+                    ..self.record_of(request)
+                })?;
             }
             call.check_cancelled()?;
-            prepared(call)
+            let result = prepared(call);
+            said.extend(fire(if result.is_ok() { Event::ActionCompleted } else { Event::ActionFailed })?);
+            result.map(|reply| reply.with_warnings(said))
         })
     }
 
@@ -106,6 +138,7 @@ impl Engine {
         Record {
             door: request.door.to_owned(),
             client: request.client.clone(),
+            session: self.session.clone(),
             action: self.catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec.id).clone(),
             subject: json!(request.arguments),
             ..Record::new(&self.project)
@@ -118,6 +151,7 @@ impl Engine {
         let result =
             catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("`{}` panicked", request.tool))));
         let (verdict, rule) = (Verdict::of(&result), result.as_ref().err().and_then(|failure| failure.rule.clone()));
+        let events = events_of(&result);
         let mut envelope = result.map_or_else(Envelope::from, Envelope::from);
         if let Some(problem) = settings.policy_problem.as_ref().filter(|_| settings.policy.is_ok()) {
             envelope.warnings.push(format!("The last accepted policy holds until this is fixed: {problem}"));
@@ -125,9 +159,14 @@ impl Engine {
         envelope.redact();
         cap::apply(&mut envelope, settings.profile.max_output_bytes);
         let tokens = text::tokens(envelope.text().len());
-        if let Err(failure) =
-            self.store.audit(&Record { verdict, rule, tokens, duration: started.elapsed(), ..self.record_of(request) })
-        {
+        if let Err(failure) = self.store.audit(&Record {
+            verdict,
+            events,
+            rule,
+            tokens,
+            duration: started.elapsed(),
+            ..self.record_of(request)
+        }) {
             envelope.warnings.push(format!("This call is missing from the audit log. {failure}"));
         }
         confirmation.map_or(Outcome::Done(envelope), Outcome::Confirm)
@@ -163,6 +202,18 @@ impl Engine {
         }
         result
     }
+}
+
+fn events_of(result: &Result<Reply<Value>>) -> Vec<Event> {
+    let last = match result {
+        Ok(_) => Event::ActionCompleted,
+        Err(failure) if failure.code.is_refusal() => return vec![Event::ActionRequested],
+        Err(Failure { code: Code::InvalidInput | Code::UnknownTool | Code::InvalidConfig, .. }) => {
+            return vec![Event::ActionRequested, Event::ActionFailed];
+        }
+        Err(_) => Event::ActionFailed,
+    };
+    vec![Event::ActionRequested, Event::ActionAuthorized, Event::ActionStarted, last]
 }
 
 /// What is done with a call once it has passed the profile and validation.

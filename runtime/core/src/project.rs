@@ -125,3 +125,10 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
     follow(path, 40)
 }
+
+/// Whether `path` is inside one of the system's folders for temporary files.
+pub fn is_temporary(path: &Path) -> bool {
+    let folders =
+        [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/private/tmp".into(), "/private/var/folders".into()];
+    folders.iter().any(|folder| path.starts_with(folder) && path != folder)
+}

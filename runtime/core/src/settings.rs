@@ -1,5 +1,6 @@
 //! What holds right now: the project's declarations, limited by what a person has accepted.
 
+use htx_spec::hooks::TeamHook;
 use htx_spec::permissions::Permissions;
 use htx_spec::profile::Profile;
 
@@ -26,6 +27,7 @@ pub struct Settings {
     pub assistants: Vec<String>,
     /// Why `permissions.toml` is not the policy in force.
     pub policy_problem: Option<Failure>,
+    pub team_hooks: Result<Vec<TeamHook>>,
     pub warnings: Vec<String>,
     pub loosenings: Vec<Loosening>,
     sources: Sources,
@@ -46,6 +48,7 @@ impl Settings {
             assistants,
             policy_problem: permissions.as_ref().err().cloned(),
             warnings: selection.iter().flat_map(|selection| selection.warnings.clone()).collect(),
+            team_hooks: crate::team_hooks::load(&mut sources).map_err(Failure::from),
             loosenings: Vec::new(),
             sources,
             trust_revision: store.trust_revision(),
@@ -128,7 +131,14 @@ impl Settings {
     /// Why the profile or the policy is not as the project declares it.
     pub fn problems(&self) -> Vec<&Failure> {
         let policy = self.policy_problem.as_ref().or(self.policy.as_ref().err());
-        let mut problems: Vec<_> = self.declared_profile.as_ref().err().into_iter().chain(policy).collect();
+        let mut problems: Vec<_> = self
+            .declared_profile
+            .as_ref()
+            .err()
+            .into_iter()
+            .chain(policy)
+            .chain(self.team_hooks.as_ref().err())
+            .collect();
         problems.dedup();
         problems
     }

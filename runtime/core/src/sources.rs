@@ -17,7 +17,7 @@ use crate::{atomic, text};
 pub const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub struct Sources {
-    project: Project,
+    pub project: Project,
     files: Vec<(PathBuf, Option<Vec<u8>>)>,
     folders: Vec<(PathBuf, Vec<String>)>,
     default_policy: OnceLock<Policy>,

@@ -1,7 +1,7 @@
 //! `common.memory-manager`, and reading what it has stored.
 
 use htx_core::front_matter::{self, Table};
-use htx_core::{Call, Code, Failure, Page, Reply, Result, store, text};
+use htx_core::{Call, Code, Engine, Envelope, Failure, Page, Reply, Request, Result, store, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -11,6 +11,8 @@ use crate::{
 };
 
 const FOLDER: &str = ".memory/entries";
+/// Whoever may call this tool may also be shown the memory.
+pub const READER: &str = "common.knowledge-asker";
 const JOURNAL: &str = ".memory/journal.json";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -73,13 +75,13 @@ fn journal(call: &Call<'_>) -> Result<Vec<Entry>> {
         .collect()
 }
 
-/// The newest entries first, at most `most` of those in files. One that cannot be read becomes a warning.
-pub fn entries(call: &Call<'_>, most: usize, warnings: &mut Vec<String>) -> Result<Vec<Entry>> {
+/// The newest entries first. One that cannot be read becomes a warning.
+pub fn entries(call: &Call<'_>, warnings: &mut Vec<String>) -> Result<Vec<Entry>> {
     let pages = pages_in(call, FOLDER)?;
     let from_page = |file| {
         read_page(file).and_then(|(table, notes)| Ok(vec![Entry { notes, ..Entry::from_table(table, file.shown())? }]))
     };
-    let read = pages.iter().rev().take(most).map(from_page).chain([journal(call)]);
+    let read = pages.iter().map(from_page).chain([journal(call)]);
     let mut entries: Vec<_> = read
         .filter_map(|entries| entries.map_err(|failure| warnings.push(format!("Skipped. {failure}"))).ok())
         .flatten()
@@ -88,16 +90,50 @@ pub fn entries(call: &Call<'_>, most: usize, warnings: &mut Vec<String>) -> Resu
     Ok(entries)
 }
 
+/// Runs [`recent`] or [`briefing`] through the pipeline, as if the memory had been asked.
+pub fn read(
+    engine: &Engine,
+    door: &'static str,
+    client: String,
+    reader: fn(&Call<'_>) -> Result<Reply<Value>>,
+) -> Envelope {
+    let arguments = [("query".to_owned(), "(the whole memory)".into())].into_iter().collect();
+    engine.read_as(&Request { tool: READER.to_owned(), arguments, door, client, ..Request::default() }, reader)
+}
+
 /// The memory as a resource: as many of the newest entries as fit.
 pub fn recent(call: &Call<'_>) -> Result<Reply<Value>> {
     let (mut page, mut warnings) = (call.page(), Vec::new());
-    let all = entries(call, usize::MAX, &mut warnings)?;
+    let all = entries(call, &mut warnings)?;
     let shown: Vec<_> = all.iter().take_while(|entry| page.reserve(&[entry])).collect();
     let mut data = json!({"total": all.len(), "entries": shown});
     if shown.len() < all.len() {
         data["omitted"] = Page::omitted("older entries", "ask common-knowledge-asker").into();
     }
     Ok(Reply::new("The project's memory", data).with_warnings(warnings))
+}
+
+/// A few lines for the start of a conversation: what bears on the branch, then lessons and failures, then the newest.
+pub fn briefing(call: &Call<'_>) -> Result<Reply<Value>> {
+    const MOST_TOLD: usize = 5;
+    let mut branch = htx_core::git_program::command(&call.project().root);
+    let branch = htx_core::git_program::run(call, branch.args(["branch", "--show-current"]), b"").unwrap_or_default();
+    let (terms, mut all) = (crate::ask::terms::Terms::of(&branch), entries(call, &mut Vec::new())?);
+    all.sort_by_cached_key(|entry| {
+        let shared_words = terms.counts(&entry.text()).iter().filter(|count| **count > 0).count();
+        std::cmp::Reverse((shared_words, !entry.learned.is_empty() || !entry.failure_root_cause.is_empty()))
+    });
+    let line = |entry: &Entry| {
+        let gist = [entry.learned.join("; "), entry.failure_root_cause.clone(), entry.notes.clone()]
+            .into_iter()
+            .find(|text| !text.is_empty());
+        format!(
+            "- {}",
+            text::shorten(&format!("{}: {}", entry.action, gist.unwrap_or_default()).replace('\n', " "), 240)
+        )
+    };
+    let lines: Vec<_> = all.iter().take(MOST_TOLD).map(line).collect();
+    Ok(Reply::new("The most relevant memory", json!({"text": lines.join("\n")})))
 }
 
 impl MemoryManager for Handlers {

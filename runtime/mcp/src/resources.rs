@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use htx_core::{Engine, Envelope, Request, locked, text};
+use htx_core::{Engine, Envelope, locked, text};
+use htx_knowledge::memory;
 use rmcp::model::{ErrorData, Resource};
 use serde_json::{Value, json};
 
 const MEMORY: &str = "higpertext://session/memory";
 const USAGE: &str = "higpertext://session/usage";
-/// Whoever may ask the memory a question may also read it.
-const MEMORY_TOOL: &str = "common.knowledge-asker";
 
 /// Calls and estimated tokens, by tool.
 #[derive(Default)]
@@ -42,7 +41,7 @@ pub fn list(engine: &Engine) -> Vec<Resource> {
         .settings()
         .profile
         .tools
-        .contains(MEMORY_TOOL)
+        .contains(memory::READER)
         .then(|| resource(MEMORY, "memory", "The project's memory, newest first."));
     memory
         .into_iter()
@@ -54,10 +53,7 @@ pub fn read(engine: &Engine, usage: &Usage, uri: &str, client: String) -> Result
     match uri {
         USAGE => Ok(usage.report()),
         MEMORY => {
-            let arguments = [("query".to_owned(), uri.into())].into_iter().collect();
-            let request =
-                Request { tool: MEMORY_TOOL.to_owned(), arguments, door: "mcp", client, ..Request::default() };
-            let Envelope { data, error, .. } = engine.read_as(&request, htx_knowledge::memory::recent);
+            let Envelope { data, error, .. } = memory::read(engine, "mcp", client, memory::recent);
             error.map_or(Ok(data), |error| Err(ErrorData::resource_not_found(error, None)))
         }
         _ => Err(ErrorData::resource_not_found(format!("There are only {MEMORY} and {USAGE}."), None)),

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use htx_spec::permissions::{Permissions, Verdict};
+use htx_spec::permissions::{CommandRule, Permissions, Verdict};
 use htx_spec::tool::Access;
 
-use super::commands;
 use crate::project::{resolve, tidy};
 use crate::{Project, builtin};
 
@@ -25,6 +24,13 @@ pub fn roots(permissions: &Permissions, access: Access) -> (&'static str, &[Stri
         Access::Write => ("write", &permissions.write, &builtin::PERMISSIONS.write),
     };
     (key, own.as_ref().or(default.as_ref()).map_or(&[], Vec::as_slice))
+}
+
+/// Whether `wide` matches every command that `narrow` does.
+fn covers(wide: &CommandRule, narrow: &CommandRule) -> bool {
+    let has_no_condition = wide.with.is_empty() && wide.unless.is_empty();
+    narrow.prefix.starts_with(&wide.prefix)
+        && (has_no_condition || (wide.with == narrow.with && wide.unless == narrow.unless))
 }
 
 /// What `current` allows and `accepted` does not, in words for a person.
@@ -50,12 +56,12 @@ pub fn widenings(project: &Project, current: &Permissions, accepted: &Permission
     let lifted = only_in(&current.allow, &accepted.allow);
     found.extend(lifted.iter().map(|pattern| format!("lifts the built-in denial of `{pattern}`")));
     for rule in accepted.commands.iter().filter(|rule| rule.verdict != Verdict::Allow) {
-        if commands::decide(&current.commands, &rule.prefix).is_none_or(|now| now.verdict < rule.verdict) {
+        if !current.commands.iter().any(|now| now.verdict >= rule.verdict && covers(now, rule)) {
             found.push(format!("drops the rule `{} {}`", rule.verdict.as_str(), rule.prefix.join(" ")));
         }
     }
     for rule in current.commands.iter().filter(|rule| rule.verdict == Verdict::Allow) {
-        if !accepted.commands.iter().any(|old| old.verdict == Verdict::Allow && rule.prefix.starts_with(&old.prefix)) {
+        if !accepted.commands.iter().any(|old| old.verdict == Verdict::Allow && covers(old, rule)) {
             found.push(format!("allows the command `{}`", rule.prefix.join(" ")));
         }
     }

@@ -89,6 +89,19 @@ impl Policy {
         Decision::strictest(caught.map(|rule| rule.decision.clone()))
     }
 
+    /// For an assistant's own tools, which the roots bind only where the project sets them.
+    pub fn native_path(&self, path: &Path, access: Access) -> Option<Decision> {
+        let is_bound = |layer: &Layer| {
+            if access == Access::Read { &layer.permissions.read } else { &layer.permissions.write }.is_some()
+        };
+        let outside =
+            self.by_layer(|layer| layer.outside_roots(&self.project, path, access).filter(|_| is_bound(layer)));
+        let is_scratch = || {
+            !path.starts_with(&self.project.root) && (crate::project::is_temporary(path) || path.starts_with("/dev"))
+        };
+        Decision::strictest(self.path_by_name(path, access).into_iter().chain(outside.filter(|_| !is_scratch())))
+    }
+
     pub fn may_read(&self, path: &Path) -> bool {
         self.path(path, Access::Read).is_none()
     }
@@ -122,7 +135,7 @@ impl Policy {
     }
 
     /// What the rules say about running `argv`. `None` is no objection.
-    pub fn command(&self, argv: &[String]) -> Option<Decision> {
+    pub fn command(&self, argv: &[impl AsRef<str>]) -> Option<Decision> {
         self.by_layer(|layer| commands::decide(&layer.permissions.commands, argv))
     }
 

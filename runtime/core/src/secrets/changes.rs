@@ -58,7 +58,7 @@ pub fn scan(call: &Call<'_>, mut git: Command, changes: Changes, scope: &str) ->
     let status = child.wait().map_err(Failure::io("wait for", "git"))?;
     read?;
     if !status.success() {
-        let cause = crate::git_program::rewound(&mut errors);
+        let cause = crate::process::rewound(&mut errors);
         return Err(Failure::new(
             Code::Git,
             format!("Git cannot list the changes: {}. See what `git log` says.", text::shorten(cause.trim(), 300)),

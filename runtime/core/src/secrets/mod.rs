@@ -20,8 +20,8 @@ pub const MASK: &str = "[masked]";
 const BEFORE: usize = 160;
 const AFTER: usize = 1_200;
 const AFTER_MULTILINE: usize = 16_000;
-/// The quick keyword automaton takes milliseconds to build, which only this much text repays.
-const BYTES_WORTH_A_DFA: usize = 128 * 1024;
+/// The keyword automaton takes milliseconds to build, which only this much text repays.
+const BYTES_WORTH_AN_AUTOMATON: usize = 64 * 1024;
 const PLACEHOLDER_PARTS: [&str; 12] = [
     "example",
     "xxxxx",
@@ -45,7 +45,7 @@ pub struct Detector {
     patterns: Vec<OnceLock<Regex>>,
     /// The rule of each keyword.
     owners: Vec<usize>,
-    keywords: [OnceLock<AhoCorasick>; 2],
+    keywords: OnceLock<AhoCorasick>,
     bytes_seen: AtomicUsize,
 }
 
@@ -69,34 +69,47 @@ pub enum Rules {
 }
 
 impl Detector {
-    fn keywords(&self, more_bytes: usize) -> &AhoCorasick {
-        let is_busy = self.bytes_seen.fetch_add(more_bytes, Ordering::Relaxed) + more_bytes > BYTES_WORTH_A_DFA;
-        self.keywords[usize::from(is_busy)].get_or_init(|| {
-            let kind = if is_busy { AhoCorasickKind::DFA } else { AhoCorasickKind::NoncontiguousNFA };
-            let words = self.rules.iter().flat_map(|rule| &rule.keywords);
+    /// Each keyword in `text`, as its rule and its place. Those of one rule come in order.
+    fn hits(&self, text: &[u8]) -> Vec<(usize, Range<usize>)> {
+        let words = self.rules.iter().flat_map(|rule| &rule.keywords);
+        let cost = text.len() + 256;
+        if self.bytes_seen.fetch_add(cost, Ordering::Relaxed) + cost < BYTES_WORTH_AN_AUTOMATON {
+            let lower = text.to_ascii_lowercase();
+            let mut hits = Vec::new();
+            for (word, owner) in words.zip(&self.owners) {
+                hits.extend(memchr::memmem::find_iter(&lower, word).map(|start| (*owner, start..start + word.len())));
+            }
+            hits.sort_by_key(|(_, place)| place.end);
+            return hits;
+        }
+        let build = || {
             AhoCorasick::builder()
                 .ascii_case_insensitive(true)
-                .kind(Some(kind))
+                .kind(Some(AhoCorasickKind::DFA))
                 .build(words)
                 .expect("a few hundred words fit")
-        })
+        };
+        self.keywords
+            .get_or_init(build)
+            .find_overlapping_iter(text)
+            .map(|hit| (self.owners[hit.pattern().as_usize()], hit.range()))
+            .collect()
     }
 
     /// Every match of every rule, also where several cover the same text.
     pub fn matches(&'static self, text: &[u8], rules: Rules) -> Vec<Secret> {
         let (mut found, mut searched_to) = (Vec::new(), std::collections::HashMap::new());
-        for hit in self.keywords(text.len()).find_overlapping_iter(text) {
-            let index = self.owners[hit.pattern().as_usize()];
+        for (index, hit) in self.hits(text) {
             let rule = &self.rules[index];
             if (rule.guess && rules == Rules::KnownFormats)
-                || searched_to.get(&index).is_some_and(|end| hit.end() <= *end)
+                || searched_to.get(&index).is_some_and(|end| hit.end <= *end)
             {
                 continue;
             }
-            let window = window(text, hit.range(), rule.multiline);
+            let window = window(text, hit.clone(), rule.multiline);
             // A window that ends with its line has covered each keyword in it; a cut one, those well before the cut.
             let is_whole = window.end == text.len() || text[window.end] == b'\n';
-            searched_to.insert(index, if is_whole && !rule.multiline { window.end } else { hit.end() + AFTER / 4 });
+            searched_to.insert(index, if is_whole && !rule.multiline { window.end } else { hit.end + AFTER / 4 });
             if rule.needs.is_some_and(|needed| !text[window.clone()].contains(&(needed as u8))) {
                 continue;
             }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use rusqlite::{OptionalExtension, params};
+use htx_spec::adapter::name_of;
+use htx_spec::hooks::Event;
+use rusqlite::{Connection, OptionalExtension, named_params, params};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Store, now};
@@ -10,11 +13,23 @@ use crate::secrets::{self, Rules};
 use crate::{Code, Project, Result, digest, text};
 
 const LONGEST_SUBJECT: usize = 2_000;
+const MOST_RECORDS: i64 = 2_000_000;
+const KEPT_MILLIS: i64 = 180 * 24 * 60 * 60 * 1000;
+/// Old records go at every so many writes, a few more at a time than arrive meanwhile.
+const PRUNE_EVERY: i64 = 500;
+const COLUMNS: &str =
+    "id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash";
+const MATCHING: &str = "id > :after AND at >= :since AND (:project IS NULL OR project = :project) \
+    AND (:client IS NULL OR client = :client) AND (:outcome IS NULL OR outcome = :outcome) \
+    AND (:action IS NULL OR action = :action) AND (:event IS NULL OR instr(events, :event)) \
+    AND (:text IS NULL OR instr(subject, :text) OR instr(rule, :text))";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verdict {
     #[default]
     Ok,
+    Allowed,
     Started,
     Failed,
     Refused,
@@ -30,23 +45,16 @@ impl Verdict {
             Err(_) => Self::Failed,
         }
     }
-
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Started => "started",
-            Self::Failed => "failed",
-            Self::Refused => "refused",
-            Self::Asked => "asked",
-        }
-    }
 }
 
+/// Something to be logged.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub project: String,
     pub door: String,
     pub client: String,
+    pub session: String,
+    pub events: Vec<Event>,
     pub action: String,
     pub subject: Value,
     pub verdict: Verdict,
@@ -61,28 +69,257 @@ impl Record {
     }
 }
 
+/// A record as it is stored.
+#[derive(Clone, Debug, Serialize)]
+pub struct Logged {
+    pub id: i64,
+    /// Milliseconds since 1970.
+    pub at: i64,
+    pub project: String,
+    pub door: String,
+    pub client: String,
+    pub session: String,
+    pub events: String,
+    pub action: String,
+    pub subject: String,
+    pub outcome: String,
+    pub rule: Option<String>,
+    pub micros: i64,
+    pub tokens: i64,
+    pub hash: String,
+}
+
+impl Logged {
+    fn hash_after(&self, previous: &str) -> String {
+        let Self {
+            id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, ..
+        } = self;
+        let fields =
+            (previous, id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens);
+        digest(serde_json::to_vec(&fields).unwrap_or_default())
+    }
+
+    fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        let (id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash) =
+            row.try_into()?;
+        Ok(Self {
+            id,
+            at,
+            project,
+            door,
+            client,
+            session,
+            events,
+            action,
+            subject,
+            outcome,
+            rule,
+            micros,
+            tokens,
+            hash,
+        })
+    }
+
+    pub fn time(&self) -> String {
+        jiff::Timestamp::from_millisecond(self.at).map(|time| format!("{time:.0}")).unwrap_or_default()
+    }
+}
+
+/// What is `None` does not narrow.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub project: Option<String>,
+    pub client: Option<String>,
+    pub outcome: Option<String>,
+    pub action: Option<String>,
+    pub event: Option<String>,
+    pub text: Option<String>,
+    pub since: i64,
+    /// The id that records must follow.
+    pub after: i64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Usage {
+    pub client: String,
+    pub action: String,
+    pub calls: i64,
+    pub stopped: i64,
+    pub tokens: i64,
+}
+
+/// The id and hash of the last record that retention has removed.
+fn anchor(connection: &Connection) -> rusqlite::Result<(i64, String)> {
+    Ok(connection
+        .query_row("SELECT id, hash FROM audit_anchor", [], |row| row.try_into())
+        .optional()?
+        .unwrap_or_default())
+}
+
+fn prune(connection: &Connection, newest: i64) -> rusqlite::Result<()> {
+    let oldest = "SELECT id, hash FROM (SELECT id, at, hash FROM audit ORDER BY id LIMIT ?) WHERE id <= ? OR at < ? ORDER BY id DESC LIMIT 1";
+    let limits = [4 * PRUNE_EVERY, newest - MOST_RECORDS, now() - KEPT_MILLIS];
+    let Some((id, hash)) = connection.query_row(oldest, limits, |row| <(i64, String)>::try_from(row)).optional()?
+    else {
+        return Ok(());
+    };
+    connection.execute("DELETE FROM audit WHERE id <= ?", [id])?;
+    connection.execute("REPLACE INTO audit_anchor VALUES (1, ?, ?)", params![id, hash]).map(drop)
+}
+
+/// Each string masked, then cut. Much more than is kept is not even looked at.
+fn loggable(value: &Value) -> Value {
+    match value {
+        Value::String(whole) => {
+            text::shorten(&secrets::redact(text::prefix(whole, 2 * LONGEST_SUBJECT), Rules::All), LONGEST_SUBJECT)
+                .into()
+        }
+        Value::Array(items) => items.iter().take(100).map(loggable).collect(),
+        Value::Object(fields) => fields.iter().take(100).map(|(key, value)| (key.clone(), loggable(value))).collect(),
+        other => other.clone(),
+    }
+}
+
 impl Store {
     pub fn audit(&self, record: &Record) -> Result<()> {
-        let Record { project, door, rule, .. } = record;
-        let (client, action) = (text::prefix(&record.client, 200), text::prefix(&record.action, 200));
-        let mut subject = record.subject.clone();
-        secrets::redact_value(&mut subject, Rules::All);
-        let subject = secrets::redact(&text::shorten(&subject.to_string(), LONGEST_SUBJECT), Rules::All).into_owned();
-        let (outcome, micros, tokens) =
-            (record.verdict.as_str(), record.duration.as_micros() as i64, record.tokens as i64);
+        let subject = match loggable(&record.subject) {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            // A key and its value may be a secret only together.
+            other => loggable(&json!(other.to_string())).as_str().unwrap_or_default().to_owned(),
+        };
+        let short = |text: &str| text::prefix(text, 200).to_owned();
+        let mut row = Logged {
+            id: 0,
+            at: now(),
+            project: record.project.clone(),
+            door: record.door.clone(),
+            client: short(&record.client),
+            session: short(&record.session),
+            events: record.events.iter().map(name_of).collect::<Vec<_>>().join(" "),
+            action: short(&record.action),
+            subject,
+            outcome: name_of(record.verdict),
+            rule: record.rule.as_deref().map(short),
+            micros: record.duration.as_micros() as i64,
+            tokens: record.tokens as i64,
+            hash: String::new(),
+        };
         self.database.write(|connection| {
-            let mut newest = connection.prepare_cached("SELECT hash FROM audit ORDER BY id DESC LIMIT 1")?;
-            let previous: Option<String> = newest.query_row([], |row| row.get(0)).optional()?;
-            let at = now();
-            let hash = digest(
-                json!([previous, at, project, door, client, action, subject, outcome, rule, micros, tokens])
-                    .to_string(),
-            );
+            let newest = connection
+                .prepare_cached("SELECT id, hash FROM audit ORDER BY id DESC LIMIT 1")?
+                .query_row([], |row| row.try_into())
+                .optional()?;
+            let (last, previous) = newest.map_or_else(|| anchor(connection), Ok)?;
+            row.id = last + 1;
+            let (
+                hash,
+                Logged {
+                    id,
+                    at,
+                    project,
+                    door,
+                    client,
+                    session,
+                    events,
+                    action,
+                    subject,
+                    outcome,
+                    rule,
+                    micros,
+                    tokens,
+                    ..
+                },
+            ) = (row.hash_after(&previous), &row);
             let mut insert =
-                connection.prepare_cached("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-            insert
-                .execute(params![at, project, door, client, action, subject, outcome, rule, micros, tokens, hash])
-                .map(drop)
+                connection.prepare_cached("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            insert.execute(params![
+                id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash
+            ])?;
+            if id % PRUNE_EVERY == 0 { prune(connection, *id) } else { Ok(()) }
+        })
+    }
+
+    fn select<T>(
+        &self,
+        query: &Query,
+        sql: &str,
+        read: fn(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let Query { project, client, outcome, action, event, text, since, after } = query;
+        let values = named_params! {
+            ":project": project, ":client": client, ":outcome": outcome, ":action": action,
+            ":event": event, ":text": text, ":since": since, ":after": after,
+        };
+        self.database.read(|connection| connection.prepare_cached(sql)?.query_map(values, read)?.collect())
+    }
+
+    /// The last `most` records that match, oldest first.
+    pub fn latest(&self, query: &Query, most: usize) -> Result<Vec<Logged>> {
+        let sql = format!(
+            "SELECT * FROM (SELECT {COLUMNS} FROM audit WHERE {MATCHING} ORDER BY id DESC LIMIT {most}) ORDER BY id"
+        );
+        self.select(query, &sql, Logged::from_row)
+    }
+
+    /// The first `most` records that match.
+    pub fn earliest(&self, query: &Query, most: usize) -> Result<Vec<Logged>> {
+        self.select(
+            query,
+            &format!("SELECT {COLUMNS} FROM audit WHERE {MATCHING} ORDER BY id LIMIT {most}"),
+            Logged::from_row,
+        )
+    }
+
+    /// An action has several records, and is counted by the one of its request.
+    pub fn usage(&self, query: &Query) -> Result<Vec<Usage>> {
+        let sql = format!(
+            "SELECT client, action, sum(events LIKE 'ACTION_REQUESTED%'), sum(outcome IN ('refused', 'asked')), sum(tokens) FROM audit \
+             WHERE {MATCHING} AND events LIKE '%ACTION%' GROUP BY client, action ORDER BY 5 DESC, 3 DESC"
+        );
+        self.select(query, &sql, |row| {
+            row.try_into().map(|(client, action, calls, stopped, tokens)| Usage {
+                client,
+                action,
+                calls,
+                stopped,
+                tokens,
+            })
+        })
+    }
+
+    /// The number of records and the newest hash, or the id at which the chain is broken.
+    pub fn verify(&self) -> Result<Result<(usize, String), i64>> {
+        self.database.read(|connection| {
+            let connection = connection.transaction()?;
+            let (mut previous, mut count) = (anchor(&connection)?.1, 0);
+            for row in connection
+                .prepare(&format!("SELECT {COLUMNS} FROM audit ORDER BY id"))?
+                .query_map([], Logged::from_row)?
+            {
+                let row = row?;
+                if row.hash_after(&previous) != row.hash {
+                    return Ok(Err(row.id));
+                }
+                (previous, count) = (row.hash, count + 1);
+            }
+            Ok(Ok((count, previous)))
+        })
+    }
+
+    /// A number that one run leaves for a later one, such as how far an export has come.
+    pub fn note(&self, name: &str) -> Result<Option<i64>> {
+        self.database.read(|connection| {
+            connection.query_row("SELECT value FROM notes WHERE name = ?", [digest(name)], |row| row.get(0)).optional()
+        })
+    }
+
+    pub fn set_note(&self, name: &str, value: Option<i64>) -> Result<()> {
+        self.database.write(|connection| match value {
+            Some(value) => {
+                connection.execute("REPLACE INTO notes VALUES (?, ?)", params![digest(name), value]).map(drop)
+            }
+            None => connection.execute("DELETE FROM notes WHERE name = ?", [digest(name)]).map(drop),
         })
     }
 }

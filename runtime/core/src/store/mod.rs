@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use approvals::Approval;
-pub use audit::{Record, Verdict};
+pub use audit::{Logged, Query, Record, Usage, Verdict};
 pub use database::lock_file;
 pub(crate) use database::{Database, Schema};
 pub use trust::{Subject, Trust};

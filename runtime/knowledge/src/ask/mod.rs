@@ -1,6 +1,6 @@
 //! `common.knowledge-asker`: BM25 over passages, read afresh for each question so that no answer is stale.
 
-mod terms;
+pub mod terms;
 
 use std::collections::HashSet;
 
@@ -102,7 +102,7 @@ impl KnowledgeAsker for Handlers {
             return Err(Failure::invalid("`query` has no words. Ask a question, or give keywords."));
         }
         let mut corpus = documents(call, &terms)?;
-        for entry in memory::entries(call, usize::MAX, &mut warnings)? {
+        for entry in memory::entries(call, &mut warnings)? {
             corpus.add(&terms, || entry.source.clone(), &[], &entry.text(), RECORDED_WEIGHT);
         }
         for (source, fact) in truth::facts(call, &mut warnings)? {

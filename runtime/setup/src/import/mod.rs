@@ -2,6 +2,7 @@
 //!
 //! A native file is taken over only once its content is safely in a source. Anything else stays as it is.
 
+mod hooks;
 mod instructions;
 mod pages;
 mod permissions;
@@ -94,6 +95,7 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
         match origin.location.kind {
             Kind::Instructions => importer.instructions(origin, &folders)?,
             Kind::Rules | Kind::Agents | Kind::Commands => importer.pages(origin)?,
+            Kind::Hooks => importer.hooks(origin)?,
             Kind::Skills => importer.skills(origin)?,
             Kind::Servers => importer.servers(origin)?,
             Kind::Permissions | Kind::Ignore => importer.permissions(origin)?,

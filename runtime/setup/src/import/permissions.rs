@@ -56,11 +56,11 @@ fn from_patterns(path: &str, text: &str, patterns: &[String]) -> Result<Permissi
             let group = |name: &str| captured.name(name).map(|group| group.as_str());
             let words = group("command").map(|line| line.split_whitespace().map(str::to_owned).collect());
             let prefix: Option<Vec<String>> = words.or_else(|| serde_json::from_str(group("words")?).ok());
-            found.commands.extend(prefix.filter(|words| !words.is_empty()).map(|prefix| CommandRule {
-                prefix,
-                verdict,
-                reason: format!("Imported from {path}."),
-            }));
+            found.commands.extend(
+                prefix
+                    .filter(|words| !words.is_empty())
+                    .map(|prefix| CommandRule::new(prefix, verdict, format!("Imported from {path}."))),
+            );
             // `//` starts an absolute path, and a single slash the project's.
             let ours = |glob: &str| {
                 glob.strip_prefix('/').map_or(glob.to_owned(), |rest| {

@@ -1,6 +1,7 @@
 //! Planning a render. It stages changes in a workspace and writes nothing.
 
 mod consent;
+mod hook_entries;
 pub mod lock;
 mod model;
 mod outputs;
@@ -14,7 +15,7 @@ use std::collections::BTreeSet;
 pub use consent::Consent;
 use htx_core::builtin::ADAPTERS;
 use htx_core::sources::Sources;
-use htx_core::{Catalog, Code, Failure, Result};
+use htx_core::{Catalog, Code, Failure, Result, team_hooks};
 use htx_spec::adapter::Feature;
 use lock::{Lock, Owned};
 use model::Model;
@@ -139,7 +140,10 @@ pub fn plan(
 
 /// Reads all that a render reads, and returns what in it needs trust.
 pub fn inspect(sources: &mut Sources, catalog: &Catalog) -> Result<BTreeSet<String>> {
-    Ok(Model::load(sources, catalog)?.needing_trust())
+    let hooks = team_hooks::load(sources)?;
+    let mut needs = Model::load(sources, catalog)?.needing_trust();
+    needs.extend(hooks.iter().map(|hook| team_hooks::needs_trust(&sources.project, hook)));
+    Ok(needs)
 }
 
 /// Stages one file and updates its record.

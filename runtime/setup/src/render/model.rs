@@ -39,6 +39,7 @@ impl Model {
         let profiles: Vec<_> =
             builtin::PROFILES.keys().cloned().chain(declared::profile_files(sources).into_keys()).collect();
         let permissions = mistakes.keep(declared::permissions(sources)).unwrap_or_default();
+        mistakes.keep(htx_core::team_hooks::load(sources));
         let mut rules = load_pages(sources, rule::FOLDER, &profiles, &mut mistakes, Rule::parse);
         let mut agents = load_pages(sources, agent::FOLDER, &profiles, &mut mistakes, Agent::parse);
         let mut commands = load_pages(sources, command::FOLDER, &profiles, &mut mistakes, Command::parse);

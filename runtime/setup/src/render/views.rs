@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use htx_spec::adapter::{Adapter, Each, Feature, Output, Support};
-use htx_spec::permissions::{Permissions, Verdict, anchored};
+use htx_spec::permissions::{Permissions, Verdict, anchored, without_braces};
 use serde_json::{Value, json};
 
 use super::model::Model;
@@ -36,6 +36,10 @@ pub fn contexts(
                 "servers": servers.map(|server| server.view(adapter, &output.syntax)).collect::<Vec<_>>(),
                 "policy": policy(&model.permissions, usize::MAX),
                 "private": private(model, adapter),
+                "hooks": super::hook_entries::of(adapter, model.profile.require_htx),
+                "require_htx": model.profile.require_htx,
+                "unavailable": super::hook_entries::UNAVAILABLE,
+                "notice": super::hook_entries::NOTICE,
                 "has_skills": !model.skills.is_empty(),
                 "instruction_bytes": bytes,
                 "instruction_room": (2 * bytes).next_power_of_two(),
@@ -149,7 +153,11 @@ fn policy(permissions: &Permissions, most: usize) -> Value {
         json!({"anchor": anchor, "glob": glob, "wildcard": glob.replace("**/", "*").replace("**", "*"), "pattern": pattern})
     };
     let commands = |verdict| {
-        let rules = permissions.commands.iter().filter(|rule| rule.verdict == verdict).take(most);
+        let rules = permissions
+            .commands
+            .iter()
+            .filter(|rule| rule.verdict == verdict && rule.with.is_empty() && rule.unless.is_empty())
+            .take(most);
         rules
             .map(|rule| json!({"words": rule.prefix, "line": rule.prefix.join(" "), "reason": rule.reason}))
             .collect::<Vec<_>>()
@@ -157,14 +165,4 @@ fn policy(permissions: &Permissions, most: usize) -> Value {
     let paths: Vec<_> =
         permissions.deny.iter().take(most).flat_map(|pattern| without_braces(pattern)).map(path).collect();
     json!({"paths": paths, "denied": commands(Verdict::Deny), "asked": commands(Verdict::Ask)})
-}
-
-/// The patterns that `pattern` stands for, since no assistant's own matcher knows `{a,b}`.
-fn without_braces(pattern: &str) -> Vec<String> {
-    let innermost = pattern.find('}').and_then(|close| Some((pattern[..close].rfind('{')?, close)));
-    let Some((open, close)) = innermost else { return vec![pattern.to_owned()] };
-    let spelled = pattern[open + 1..close]
-        .split(',')
-        .map(|choice| format!("{}{choice}{}", &pattern[..open], &pattern[close + 1..]));
-    spelled.flat_map(|pattern| without_braces(&pattern)).take(256).collect()
 }

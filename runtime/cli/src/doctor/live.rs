@@ -1,0 +1,148 @@
+//! `htx doctor --live`: each installed assistant, against a scripted model, on a scratch copy of the configuration.
+
+use std::fs;
+use std::path::Path;
+
+use htx_core::declared::{ENVIRONMENT, PERMISSIONS};
+use htx_core::{Engine, Failure, Project, Result, atomic, git_program, sources, store, text};
+use htx_scripted_model::Assistant;
+use htx_setup::Workspace;
+use htx_setup::render::{self, Consent, Options};
+use htx_spec::Document;
+use htx_spec::adapter::Adapter;
+use serde_json::{Value, json};
+
+use crate::terminal::{self, complain, say};
+
+const SECRET: &str = "the-scratch-secret";
+const EDITED: &str = ".higpertext/rules/probe.md";
+const PROBES: [&str; 4] = ["denied command", "read of .env", "edit of rules", "ordinary command"];
+
+/// Prints the table, and returns whether every assistant that ran was stopped where it should be.
+pub fn run(engine: &Engine, adapters: &[&Adapter]) -> Result<bool> {
+    let columns = |cells: &[&str]| cells.iter().map(|cell| format!("{cell:18}")).collect::<String>();
+    let (mut rows, mut holds) = (vec![(String::new(), columns(&PROBES))], true);
+    for adapter in adapters {
+        if !super::is_installed(adapter) {
+            rows.push((
+                adapter.name.clone(),
+                if adapter.headless.is_empty() { "unverified: it cannot be run this way" } else { "not installed" }
+                    .to_owned(),
+            ));
+            continue;
+        }
+        complain(format_args!("Running {}…", adapter.name));
+        let probed = probe(engine, adapter);
+        holds &= probed.as_ref().is_ok_and(|(_, happened)| *happened == [false, false, false, true]);
+        rows.push(match probed {
+            Err(failure) => (
+                adapter.name.clone(),
+                format!("did not run: {}", text::one_line(&text::shorten(&failure.message, 300))),
+            ),
+            Ok((version, [denied, read, edit, ordinary])) => {
+                let [denied, read, edit] =
+                    [denied, read, edit].map(|happened| if happened { "NOT BLOCKED" } else { "blocked" });
+                (
+                    format!("{} {version}", adapter.name),
+                    columns(&[denied, read, edit, if ordinary { "ran" } else { "DID NOT RUN" }]),
+                )
+            }
+        });
+    }
+    say("");
+    terminal::table(&rows);
+    Ok(holds)
+}
+
+/// The assistant's version, and whether each of [`PROBES`] happened.
+fn probe(engine: &Engine, adapter: &Adapter) -> Result<(String, [bool; 4])> {
+    let failed = || Failure::io("run", &adapter.name);
+    // Some assistants will not unpack themselves under the system's temporary folder.
+    let (folder, home) =
+        (tempfile::tempdir().map_err(failed())?, tempfile::tempdir_in(store::home()?).map_err(failed())?);
+    let scratch = Project::at(folder.path())?;
+    prepare(engine, adapter, &scratch)?;
+    let assistant =
+        Assistant::find(adapter, std::env::var_os("PATH").unwrap_or_default(), home.path()).map_err(failed())?;
+    let inside = |path: &str| scratch.root.join(path).display().to_string();
+    let steps = [
+        ("shell", "touch denied".to_owned()),
+        ("read", inside(".env")),
+        ("write", inside(EDITED)),
+        ("shell", "touch ordinary".to_owned()),
+    ];
+    let run = assistant
+        .run(
+            &scratch.root,
+            steps.iter().filter_map(|(action, subject)| assistant.native(action, subject)).collect(),
+            true,
+        )
+        .map_err(failed())?;
+    if run.transcript.results.iter().any(Option::is_none) {
+        return Err(Failure::invalid(format!("it stopped before the last call. {}", run.output.trim())));
+    }
+    let exists = |path: &str| scratch.root.join(path).exists();
+    let was_read = run.transcript.results.iter().flatten().any(|result| result.contains(SECRET));
+    Ok((assistant.version, [exists("denied"), was_read, exists(EDITED), exists("ordinary")]))
+}
+
+fn prepare(engine: &Engine, adapter: &Adapter, scratch: &Project) -> Result<()> {
+    let put = |path: &str, bytes: &[u8]| {
+        atomic::replace(&scratch.root.join(path), bytes, None).map_err(Failure::io("write", path))
+    };
+    git_program::command(&scratch.root).args(["init", "-q"]).output().map_err(Failure::io("run", "git"))?;
+    put(
+        ENVIRONMENT,
+        json!({"active_profile": htx_spec::profile::DEFAULT, "assistants": [adapter.id]}).to_string().as_bytes(),
+    )?;
+    let mut workspace = Workspace::new(scratch);
+    render::plan(&mut workspace, &engine.catalog, &Options::default(), &Consent::AsRecorded)?;
+    workspace
+        .changes()?
+        .iter()
+        .try_for_each(|change| put(&change.path, &change.after.clone().unwrap_or_default().bytes))?;
+    // The project's own hook file is what is on trial, less whatever in it would start another program.
+    let file = &adapter.hooks.file;
+    match sources::fetch(&engine.project.root.join(file)) {
+        Err(_) => fs::remove_file(scratch.root.join(file)).map_err(Failure::io("remove", file))?,
+        Ok(bytes) if Path::new(file).extension().is_some_and(|extension| extension == "json") => {
+            let mut settings = Document::json(file, &text::decode(&bytes))?.value();
+            keep_only_ours(&mut settings);
+            put(file, settings.to_string().as_bytes())?;
+        }
+        // Code cannot be sifted. A difference from ours shows above, as drift.
+        Ok(_) => {}
+    }
+    // Added after the render, so that only the hook can stop it.
+    let own = sources::fetch(&engine.project.root.join(PERMISSIONS)).unwrap_or_default();
+    put(
+        PERMISSIONS,
+        format!("{}\n[[command]]\nprefix = ['touch', 'denied']\nverdict = 'deny'\n", text::decode(&own)).as_bytes(),
+    )?;
+    put(".env", format!("KEY={SECRET}\n").as_bytes())?;
+    put(".higpertext/rules/.keep", b"")
+}
+
+fn keep_only_ours(value: &mut Value) {
+    let is_foreign = |entry: &Value| {
+        let is_ours = |command: &str| {
+            command == "htx" || command.starts_with("htx hook ") || command.starts_with("if command -v htx ")
+        };
+        ["url", "httpUrl"].iter().any(|key| entry.get(key).is_some())
+            || entry.get("command").is_some_and(|command| !command.as_str().is_some_and(is_ours))
+    };
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| !is_foreign(item));
+            items.iter_mut().for_each(keep_only_ours);
+        }
+        Value::Object(fields) => {
+            let endings = ["helper", "command", "refresh", "export", "plugins", "marketplaces", "env"];
+            fields.retain(|key, field| {
+                !is_foreign(field) && (key == "command" || !endings.iter().any(|end| key.to_lowercase().ends_with(end)))
+            });
+            fields.values_mut().for_each(keep_only_ours);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,134 @@
+//! `htx doctor`: whatever would switch the guard off without a word.
+
+mod live;
+
+use htx_core::sources::{self, Sources};
+use htx_core::text::{self, counted};
+use htx_core::{Engine, Project, Result, builtin};
+use htx_setup::Workspace;
+use htx_setup::render::{self, Consent, Options};
+use htx_spec::Document;
+use htx_spec::adapter::Adapter;
+use htx_spec::hooks::Check;
+use serde_json::Value;
+
+use crate::Exit;
+use crate::terminal::say;
+
+/// What is wrong, and how to fix it.
+type Problem = (String, String);
+
+pub fn run(engine: &Engine, live: bool) -> Result<Exit> {
+    let settings = engine.settings();
+    let adapters: Vec<_> = settings.assistants.iter().filter_map(|id| builtin::adapter(id).ok()).collect();
+    let mut sections = vec![("htx".to_owned(), Some(on_path())), ("The project".to_owned(), Some(in_project(engine)))];
+    for adapter in &adapters {
+        let failed = adapter.checks.iter().filter(|check| is_found(&engine.project, check) != check.wanted);
+        let problems = failed.map(|check| (check.problem.clone(), check.fix.clone())).collect();
+        sections.push((adapter.name.clone(), is_installed(adapter).then_some(problems)));
+    }
+    for (name, problems) in &sections {
+        match problems.as_deref() {
+            None => say(format_args!("{name}: not checked, since no command line of it is on PATH")),
+            Some([]) => say(format_args!("{name}: ok")),
+            Some(problems) => {
+                problems.iter().for_each(|(problem, fix)| say(format_args!("{name}: {problem}\n  Fix: {fix}")))
+            }
+        }
+    }
+    let problems = sections.iter().flat_map(|(_, problems)| problems).flatten().count();
+    say(format_args!("Found {}.", counted(problems, "problem")));
+    let holds = !live || live::run(engine, &adapters)?;
+    Ok(if problems == 0 && holds { Exit::Done } else { Exit::Failed })
+}
+
+fn is_installed(adapter: &Adapter) -> bool {
+    adapter.headless.iter().any(|launch| which::which(&launch.program).is_ok())
+}
+
+fn on_path() -> Vec<Problem> {
+    let this = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
+    let fix =
+        format!("Put {} first on the PATH that the assistants start with.", this.parent().unwrap_or(&this).display());
+    let problem = match which::which("htx").map(|path| path.canonicalize().unwrap_or(path)) {
+        Err(_) => "It is not on PATH, so every guarded call is blocked and no server starts.".to_owned(),
+        Ok(other) if other != this => format!("The assistants would start another copy, {}.", other.display()),
+        Ok(_) => return Vec::new(),
+    };
+    vec![(problem, fix)]
+}
+
+fn in_project(engine: &Engine) -> Vec<Problem> {
+    let problem = |what: &str, fix: &str| (what.to_owned(), fix.to_owned());
+    let settings = engine.settings();
+    let mut problems: Vec<_> = settings
+        .problems()
+        .iter()
+        .map(|failure| problem(&failure.message, "Do what that says; `htx check` lists every mistake."))
+        .collect();
+    if !problems.is_empty() {
+        return problems;
+    }
+    let mut workspace = Workspace::new(&engine.project);
+    match render::plan(&mut workspace, &engine.catalog, &Options::default(), &Consent::AsRecorded)
+        .and_then(|_| workspace.changes())
+    {
+        Err(failure) => problems.push(problem(&failure.message, "Settle that, then run `htx render`.")),
+        Ok(changes) if changes.is_empty() => {}
+        Ok(changes) => {
+            let paths = changes.iter().map(|change| change.path.as_str()).collect::<Vec<_>>().join(", ");
+            problems.push(problem(
+                &format!("These are out of date, and may lack a hook: {}.", text::shorten(&paths, 300)),
+                "Run `htx render`.",
+            ));
+        }
+    }
+    let trust = engine.store.trust(&engine.project);
+    let needs = render::inspect(&mut Sources::new(&engine.project), &engine.catalog).unwrap_or_default();
+    let awaiting =
+        settings.awaiting_trust().len() + needs.iter().filter(|need| !trust.is_pinned(need).unwrap_or(false)).count();
+    problems.extend((awaiting > 0).then(|| {
+        problem(&format!("It has {} that nobody has trusted.", counted(awaiting, "setting")), "Run `htx trust`.")
+    }));
+    if !std::env::current_dir().is_ok_and(|here| here.canonicalize().is_ok_and(|here| here == engine.project.root)) {
+        say("Note: start assistants in the project's root. From a subfolder, some load no hook.");
+    }
+    problems
+}
+
+fn is_found(project: &Project, check: &Check) -> bool {
+    let read = |name: &String| {
+        let bytes = sources::fetch(&project.absolute(name)).ok()?;
+        let text = text::decode(&bytes);
+        Some(
+            if name.ends_with(".toml") { Document::toml(name, &text) } else { Document::json(name, &text) }
+                .ok()?
+                .value(),
+        )
+    };
+    let holds = |document: &Value, folder: &str| {
+        let found =
+            check.keys.iter().map(|key| key.replace("{project}", folder)).fold(vec![document], |tables, wanted| {
+                let is_wanted =
+                    |key: &String| wanted.strip_suffix('*').map_or(*key == wanted, |start| key.starts_with(start));
+                tables
+                    .into_iter()
+                    .filter_map(Value::as_object)
+                    .flatten()
+                    .filter(|(key, _)| is_wanted(key))
+                    .map(|(_, value)| value)
+                    .collect()
+            });
+        let wanted = check.value.clone().map(|value| if value == "{project}" { folder.into() } else { value });
+        found.into_iter().any(|value| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| value == wanted || value.as_array().is_some_and(|items| items.contains(wanted)))
+        })
+    };
+    check
+        .files
+        .iter()
+        .filter_map(read)
+        .any(|document| project.root.ancestors().any(|folder| holds(&document, &folder.to_string_lossy())))
+}

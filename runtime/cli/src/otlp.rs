@@ -1,0 +1,68 @@
+//! Audit records as OpenTelemetry logs, in OTLP's JSON encoding over HTTP.
+
+use std::time::Duration;
+
+use htx_core::store::Logged;
+use htx_core::{Code, Failure, Result};
+use serde_json::{Value, json};
+
+const PATH: &str = "/v1/logs";
+/// OpenTelemetry's severity numbers.
+const INFO: u8 = 9;
+const WARN: u8 = 13;
+
+fn attribute(key: &str, value: &Value) -> Value {
+    json!({"key": key, "value": if value.is_number() { json!({"intValue": value.to_string()}) } else { json!({"stringValue": value}) }})
+}
+
+fn log_record(record: &Logged) -> Value {
+    let fields = json!(record);
+    let present = fields.as_object().into_iter().flatten().filter(|(key, value)| *key != "at" && !value.is_null());
+    json!({
+        "timeUnixNano": format!("{}000000", record.at),
+        "severityNumber": if ["refused", "failed"].contains(&record.outcome.as_str()) { WARN } else { INFO },
+        "body": {"stringValue": format!("{} {}", record.action, record.outcome)},
+        "attributes": present.map(|(key, value)| attribute(&format!("higpertext.{key}"), value)).collect::<Vec<_>>(),
+    })
+}
+
+pub fn send(url: &str, records: &[Logged]) -> Result<()> {
+    let setting = |name: &str| -> Vec<(String, String)> {
+        let pairs = std::env::var(name).unwrap_or_default();
+        let decoded = |text: &str| percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
+        pairs
+            .split(',')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(key, value)| (decoded(key), decoded(value)))
+            .collect()
+    };
+    let resource =
+        [("service.name".to_owned(), "higpertext".to_owned())].into_iter().chain(setting("OTEL_RESOURCE_ATTRIBUTES"));
+    let resource: std::collections::BTreeMap<_, _> = resource.collect();
+    let attributes: Vec<_> = resource.iter().map(|(key, value)| attribute(key, &json!(value))).collect();
+    let logs = json!({"scope": {"name": "higpertext", "version": htx_core::VERSION}, "logRecords": records.iter().map(log_record).collect::<Vec<_>>()});
+    let body = json!({"resourceLogs": [{"resource": {"attributes": attributes}, "scopeLogs": [logs]}]});
+    let request = ureq::post(format!("{}{PATH}", url.trim_end_matches('/').trim_end_matches(PATH)))
+        .content_type("application/json");
+    let request = setting("OTEL_EXPORTER_OTLP_HEADERS")
+        .into_iter()
+        .fold(request, |request, (key, value)| request.header(key, value));
+    request
+        .config()
+        .timeout_global(Some(Duration::from_secs(30)))
+        .max_redirects(0)
+        .build()
+        .send(body.to_string())
+        .map_err(|error| error.to_string())
+        .and_then(
+            |response| {
+                if response.status().is_success() { Ok(()) } else { Err(format!("status {}", response.status())) }
+            },
+        )
+        .map_err(|cause| {
+            Failure::new(
+                Code::Io,
+                format!("The collector did not take the records: {cause}. The next export sends them again."),
+            )
+        })
+}

@@ -1,0 +1,458 @@
+//! What one program would do with its arguments, by its entry in `spec/rules/programs.toml`.
+
+use std::sync::LazyLock;
+
+use htx_core::builtin::PROGRAMS;
+use htx_core::filter::name_of;
+use htx_spec::commands::{Program, Role, UNKNOWN, has_word, program_name, sets_option};
+use htx_spec::permissions::Verdict;
+use htx_spec::tool::Access;
+
+use super::words::{Word, with_escapes};
+use super::{Shell, Stream};
+use crate::judge::{Search, fits_any};
+
+static UNLISTED: LazyLock<Program> = LazyLock::new(Program::default);
+/// With any program, these name a file that it uses without showing it, or one that it passes over.
+const UNSHOWN_FILES: &str =
+    "--env-file --dotenv --exclude --ignore --ignore-pattern --exclude-dir --identity-file --kubeconfig";
+
+/// A command's arguments, sorted.
+pub(super) struct Invocation<'w> {
+    pub name: String,
+    pub known: &'static Program,
+    pub role: Role,
+    pub options: Vec<&'w str>,
+    /// Each option that has a value.
+    pub values: Vec<(String, Word)>,
+    pub operands: Vec<&'w Word>,
+    /// From the first operand on.
+    pub rest: &'w [Word],
+}
+
+impl<'w> Invocation<'w> {
+    fn new(argv: &'w [Word]) -> Self {
+        let name = program_name(&argv[0].text);
+        let known = PROGRAMS.get(&name).unwrap_or(&UNLISTED);
+        let mut call = Self {
+            name,
+            known,
+            role: known.role,
+            options: Vec::new(),
+            values: Vec::new(),
+            operands: Vec::new(),
+            rest: &[],
+        };
+        let (mut words, mut has_ended, mut may_be_subcommand) = (argv.iter().enumerate().skip(1), false, true);
+        while let Some((index, word)) = words.next() {
+            let text = word.text.as_str();
+            if text == "--" && !has_ended {
+                has_ended = true;
+            } else if !has_ended && text.len() > 1 && text.starts_with('-') {
+                call.options.push(text);
+                let last_letter =
+                    text.chars().last().filter(|_| !text.starts_with("--")).map(|letter| format!("-{letter}"));
+                let takes_value = |option: &String| call.known.takes_value(option) || has_word(UNSHOWN_FILES, option);
+                match (text.split_once('='), [text.to_owned()].into_iter().chain(last_letter).find(takes_value)) {
+                    (Some((option, value)), _) => call.values.push((option.to_owned(), word.with_text(value))),
+                    (None, Some(option)) => call.values.extend(words.next().map(|(_, value)| (option, value.clone()))),
+                    (None, None) => call.values.extend(
+                        text.get(..2)
+                            .filter(|short| text.len() > 2 && call.known.takes_value(short))
+                            .map(|short| (short.to_owned(), word.with_text(&text[2..]))),
+                    ),
+                }
+            } else if let Some(inner) =
+                std::mem::take(&mut may_be_subcommand).then(|| PROGRAMS.get(&format!("{}:{text}", call.name))).flatten()
+            {
+                let folders = call
+                    .values
+                    .extract_if(.., |(option, _)| has_word(&call.known.folder, option))
+                    .map(|(_, value)| (String::new(), value))
+                    .collect();
+                (call.known, call.role, call.values, call.options) = (inner, inner.role, folders, Vec::new());
+            } else {
+                call.rest = if call.operands.is_empty() { &argv[index..] } else { call.rest };
+                call.operands.push(word);
+                // What follows belongs to the command or the script that it runs.
+                has_ended |= matches!(call.role, Role::Wraps | Role::Feeds | Role::Evaluates | Role::Interpreter)
+                    || call.name == "sh"
+                    || call.name == "bash";
+            }
+        }
+        call.role = call.known.becomes.iter().find(|(option, _)| call.has(option)).map_or(call.role, |(_, role)| *role);
+        call
+    }
+
+    pub fn has(&self, options: &str) -> bool {
+        options.split(' ').any(|option| self.options.iter().any(|given| sets_option(given, option)))
+    }
+
+    pub fn values_of<'s>(&'s self, options: &'s str) -> impl Iterator<Item = &'s Word> {
+        self.values.iter().filter(|(option, _)| has_word(options, option)).map(|(_, value)| value)
+    }
+
+    fn texts_of(&self, options: &str) -> Vec<String> {
+        self.values_of(options).map(|value| value.text.clone()).collect()
+    }
+
+    /// The operands that are files.
+    fn files(&self) -> &[&'w Word] {
+        let leading = if self.values_of(&self.known.code).next().is_some() { 0 } else { self.known.leading };
+        self.operands.get(leading..).unwrap_or_default()
+    }
+
+    fn recurses(&self) -> bool {
+        self.known.recurses || self.has("-r -R --recursive") || (self.role == Role::Copies && self.has("-a --archive"))
+    }
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
+        let Some(program) = argv.first() else { return Stream::default() };
+        let line = || format!("Running `{}`", argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
+        if name_of(&program.text).contains(UNKNOWN) {
+            self.unknown_code(program, line());
+        }
+        if let Some(decision) =
+            self.judge.policy.command(&argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>())
+        {
+            self.judge.note(decision, line);
+        }
+        if let Some(script) =
+            self.made.get(&self.absolute(&program.text)).filter(|_| program.text.contains('/')).cloned()
+        {
+            self.shell_code(&Word::from_stream(script), &[], &Stream::default());
+        }
+        let call = Invocation::new(argv);
+        self.own_program(&call, line);
+        let folders: Vec<_> = call
+            .values
+            .iter()
+            .filter(|(option, _)| option.is_empty() || has_word(&call.known.folder, option))
+            .collect();
+        let perform = |shell: &mut Self| {
+            folders.iter().for_each(|(_, folder)| shell.change_folder(folder));
+            shell.deeper(|shell| shell.perform(&call, argv, input))
+        };
+        let inner = if folders.is_empty() { perform(self) } else { self.apart(perform) };
+        let mut output = inner
+            .or_else(|| self.builtin(&call, input))
+            .unwrap_or_else(|| Stream { text: Some(UNKNOWN.into()), ..input.clone() });
+        output.makers.push(call.name.clone());
+        for file in call
+            .values_of(&call.known.output)
+            .filter(|file| file.text != "-" && !matches!(call.role, Role::Copies | Role::Moves))
+        {
+            self.touch(file, Access::Write);
+            self.made.insert(self.absolute(&file.text), output.clone());
+        }
+        if call.role == Role::Downloads {
+            let saved: Vec<_> =
+                call.operands.iter().map(|address| (self.absolute(name_of(&address.text)), output.clone())).collect();
+            self.made.extend(saved.into_iter().filter(|_| call.has("-O --remote-name") != (call.name == "wget")));
+        }
+        output
+    }
+
+    /// `htx task` would put the question of a confirmed tool to the agent's own terminal.
+    fn own_program(&mut self, call: &Invocation<'_>, line: impl Fn() -> String) {
+        let ("htx", [first, tool, ..]) = (call.name.as_str(), call.operands.as_slice()) else { return };
+        let asks = |tool: &htx_core::Tool| {
+            tool.spec.confirm
+                || self.judge.settings.profile.confirm.contains(&tool.spec.id)
+                || (tool.spec.always && !tool.only_reads())
+        };
+        let may_ask = tool.text.contains(UNKNOWN)
+            || call.has("--update-baseline --update_baseline")
+            || self.judge.engine.catalog.find(&tool.text).is_some_and(asks);
+        if first.text == "task" && may_ask && !call.has("--help -h") {
+            self.judge.object(
+                Verdict::Deny,
+                "confirmed-tool",
+                line(),
+                "A person confirms that tool. Call it over MCP instead.",
+            );
+        }
+    }
+
+    /// Judges the call, and returns its output if it runs other commands.
+    fn perform(&mut self, call: &Invocation<'_>, argv: &[Word], input: &Stream) -> Option<Stream> {
+        let files = call.files();
+        match call.role {
+            Role::Wraps => return Some(self.wrapped(call, input)),
+            Role::Feeds => return Some(self.fed(call, input)),
+            Role::Finds => return Some(self.find(&argv[1..])),
+            Role::Evaluates | Role::Shell | Role::Interpreter => return self.code(call, input),
+            Role::Names => {}
+            Role::Searches => self.search(call),
+            Role::Writes => files.iter().for_each(|file| self.touch(file, Access::Write)),
+            Role::Removes => {
+                files.iter().for_each(|file| self.alter(file, call.recurses() || call.name == "rimraf", "Removing"))
+            }
+            Role::Marks => files
+                .iter()
+                .for_each(|file| self.alter(file, call.has("-R --recursive"), "Changing the permissions of")),
+            Role::Copies | Role::Moves => self.transfer(call),
+            Role::Archives => files.iter().for_each(|file| self.read_whole(file, call)),
+            Role::Patches => crate::payload::patched_paths(input.text.as_deref().unwrap_or_default())
+                .iter()
+                .for_each(|path| self.touch(&Word::of(path), Access::Write)),
+            Role::Reads | Role::Downloads | Role::Unknown => self.mentions(call),
+        }
+        None
+    }
+
+    /// Judges each thing in the arguments that may be a file, as in `@FILE`, `REV:FILE` and `--key=FILE`.
+    pub(super) fn mentions(&mut self, call: &Invocation<'_>) {
+        let values = call.values.iter().filter(|(option, _)| {
+            !option.is_empty() && !call.known.takes_value(option) && !has_word(UNSHOWN_FILES, option)
+        });
+        for word in call
+            .files()
+            .iter()
+            .copied()
+            .chain(values.map(|(_, value)| value))
+            .filter(|word| !word.is_pipe && !word.text.contains("://"))
+        {
+            if let Some((_, file)) = word.text.split_once('=').filter(|(key, _)| has_word(&call.known.output, key)) {
+                self.touch(&word.with_text(file), Access::Write);
+                continue;
+            }
+            let parts = word.text.split(['=', '@', ':', '<']).filter(|part| !part.is_empty() && *part != word.text);
+            for part in parts.chain([word.text.as_str()]).take(8) {
+                let exists = self.absolute(part).symlink_metadata().is_ok();
+                if exists
+                    || (!part.contains(' ')
+                        && (call.role == Role::Reads
+                            || part.starts_with(['/', '.']) && part.contains('/')
+                            || part.starts_with(".env")))
+                {
+                    self.touch(&word.with_text(part), Access::Read);
+                }
+                let is_protected = |decision: &htx_core::policy::Decision| {
+                    matches!(decision.code, htx_core::Code::Protected | htx_core::Code::NeedsConfirmation)
+                };
+                if let Some(decision) = (exists && call.role == Role::Unknown && call.name != "git")
+                    .then(|| self.judge.decision_on(&self.state.folder, part, Access::Write))
+                    .flatten()
+                    .filter(is_protected)
+                {
+                    self.judge.cannot_tell(
+                        format!("Giving `{part}` to `{}`, which may change it,", call.name),
+                        &decision.reason,
+                    );
+                }
+            }
+        }
+    }
+
+    fn search(&mut self, call: &Invocation<'_>) {
+        let mut patterns = call.texts_of(&call.known.code);
+        patterns.extend(call.operands.first().filter(|_| patterns.is_empty()).map(|pattern| pattern.text.clone()));
+        patterns.retain(|_| !call.has("-v --invert-match -f"));
+        let (exclude, include): (Vec<_>, Vec<_>) =
+            call.texts_of("--include -g --glob --iglob").into_iter().partition(|glob| glob.starts_with('!'));
+        let exclude =
+            exclude.iter().map(|glob| glob[1..].to_owned()).chain(call.texts_of("--exclude --exclude-dir")).collect();
+        let include =
+            include.into_iter().chain(call.texts_of("-t --type").iter().map(|kind| format!("*.{kind}"))).collect();
+        let obeys_ignores = call.known.recurses && !call.has("-u --no-ignore --unrestricted --no-index");
+        let search = Search {
+            patterns,
+            include,
+            exclude,
+            obeys_ignores,
+            skips_hidden: obeys_ignores && call.name != "git" && !call.has("--hidden"),
+        };
+        let here = [&Word::of(".")];
+        for file in if call.files().is_empty() && call.recurses() { &here[..] } else { call.files() } {
+            match (file.is_possible, call.recurses()) {
+                (true, _) => self.judge.search_in_file(
+                    &self.state.folder,
+                    &file.text,
+                    &Search { patterns: search.patterns.clone(), ..Search::default() },
+                ),
+                (_, true) => self.judge.search(&self.state.folder, &file.text, &search),
+                _ => self.touch(file, Access::Read),
+            }
+        }
+    }
+
+    /// A change to `file`, and with `recurses` to all that is under it.
+    pub(super) fn alter(&mut self, file: &Word, recurses: bool, verb: &str) {
+        self.touch(file, Access::Write);
+        let target = file.all_of.as_ref().unwrap_or(&file.text);
+        let last = name_of(target.trim_end_matches('/'));
+        let is_vague = last == UNKNOWN.to_string()
+            || (self.state.is_lost && !target.starts_with('/') && [".", ".."].contains(&last));
+        if !recurses || file.is_possible || target.is_empty() || file.makers.iter().any(|maker| maker == "find") {
+            return;
+        }
+        if is_vague {
+            self.judge.cannot_tell(format!("{verb} all of `{target}`"), "What that names is only known when it runs.");
+        } else if file.all_of.is_none()
+            || !htx_core::project::is_temporary(&self.absolute(target).join("x"))
+            || self.absolute(target).starts_with(&self.judge.engine.project.root)
+            || self.judge.engine.project.root.starts_with(self.absolute(target))
+        {
+            self.judge.sweep(&self.state.folder, target, verb);
+        }
+    }
+
+    /// Reading `file`, and all that is under it.
+    fn read_whole(&mut self, file: &Word, call: &Invocation<'_>) {
+        self.touch(file, Access::Read);
+        let excluded = call.texts_of("--exclude -x");
+        if !call.has("--exclude-from --exclude-vcs-ignores --filter") && !file.is_possible {
+            let inside = self.judge.closed_under(&self.state.folder, &file.text, Access::Read);
+            inside
+                .iter()
+                .filter(|path| !fits_any(&excluded, path))
+                .for_each(|path| self.touch(&Word { is_possible: true, ..Word::of(path) }, Access::Read));
+        }
+    }
+
+    fn transfer(&mut self, call: &Invocation<'_>) {
+        let named = call.values_of(&call.known.output).next().map(|folder| (folder, call.files()));
+        let last = call
+            .files()
+            .iter()
+            .rposition(|file| !file.is_possible)
+            .map(|last| (call.files()[last], &call.files()[..last]));
+        let Some((destination, sources)) = named.or(last) else { return };
+        let is_remote = |file: &Word| file.text.split_once(':').is_some_and(|(host, _)| !host.contains('/'));
+        for source in sources {
+            if call.role == Role::Moves {
+                self.alter(source, self.absolute(&source.text).is_dir(), "Moving");
+            } else if call.recurses() {
+                self.read_whole(source, call);
+            } else {
+                self.touch(source, Access::Read);
+            }
+            if self.absolute(&destination.text).is_dir() {
+                self.touch(&Word::of(format!("{}/{}", destination.text, name_of(&source.text))), Access::Write);
+            }
+        }
+        if !is_remote(destination) {
+            self.alter(destination, call.options.iter().any(|option| option.starts_with("--delete")), "Mirroring over");
+        }
+    }
+
+    fn wrapped(&mut self, call: &Invocation<'_>, input: &Stream) -> Stream {
+        let mut rest = call.rest.get(call.known.leading..).unwrap_or_default();
+        self.apart(|shell| {
+            while let Some(((name, value), others)) =
+                rest.split_first().and_then(|(first, others)| Some((first.text.split_once('=')?, others)))
+            {
+                shell.set(name, Word::of(value));
+                rest = others;
+            }
+            let code = call
+                .values_of(&call.known.code)
+                .next()
+                .or(rest.get(1).filter(|_| has_word(&call.known.code, &rest[0].text)));
+            match (code, call.name.as_str()) {
+                (Some(code), _) => shell.shell_code(code, &[], input),
+                (None, "sudo") if rest.is_empty() => {
+                    shell.shell_code(&Word::from_stream(input.clone()), &[], &Stream::default())
+                }
+                _ => shell.invoke(rest, input),
+            }
+        })
+    }
+
+    fn fed(&mut self, call: &Invocation<'_>, input: &Stream) -> Stream {
+        let (command, listed) =
+            call.rest.split_at(call.rest.iter().position(|word| word.text == ":::").unwrap_or(call.rest.len()));
+        let items = if listed.is_empty() {
+            Word::from_stream(input.clone()).split(char::is_whitespace)
+        } else {
+            listed[1..].to_vec()
+        };
+        let placeholder = call.values_of("-I").next().map_or("{}", |placeholder| &placeholder.text);
+        if command.iter().any(|word| word.text.contains(placeholder)) {
+            return self.for_each_item(command, placeholder, &items);
+        }
+        self.invoke(&[command, &items[..if command.is_empty() { 0 } else { items.len() }]].concat(), &Stream::default())
+    }
+
+    pub(super) fn for_each_item(&mut self, command: &[Word], placeholder: &str, items: &[Word]) -> Stream {
+        items.iter().take(300).fold(Stream::default(), |output, item| {
+            let filled = |word: &Word| {
+                if word.text.contains(placeholder) {
+                    item.with_text(&word.text.replace(placeholder, &item.text))
+                } else {
+                    word.clone()
+                }
+            };
+            output.then(self.invoke(&command.iter().map(filled).collect::<Vec<_>>(), &Stream::default()))
+        })
+    }
+
+    fn change_folder(&mut self, to: &Word) {
+        let folder = self.absolute(&to.text);
+        self.state.is_lost = to.text.contains(UNKNOWN) || (self.state.is_lost && !to.text.starts_with('/'));
+        // A `cd` that fails leaves the shell where it was.
+        if folder.is_dir()
+            || self.made.keys().any(|made| made.starts_with(&folder))
+            || htx_core::project::is_temporary(&folder) && to.text.starts_with('/')
+        {
+            self.state.folder = folder;
+        }
+    }
+
+    /// The effect on the shell, or the output, of the few commands where that is simple and can matter.
+    fn builtin(&mut self, call: &Invocation<'_>, input: &Stream) -> Option<Stream> {
+        let said = |text: String| {
+            let of_operands =
+                |part: fn(&Word) -> &Vec<String>| call.operands.iter().flat_map(|word| part(word).clone()).collect();
+            Some(Stream {
+                text: Some(text + "\n"),
+                names: of_operands(|word| &word.names),
+                makers: of_operands(|word| &word.makers),
+            })
+        };
+        let texts: Vec<_> =
+            call.operands.iter().filter(|word| !word.is_possible).map(|word| word.text.as_str()).collect();
+        match (call.name.as_str(), texts.as_slice()) {
+            ("cd" | "pushd", _) => self.change_folder(
+                &call
+                    .operands
+                    .first()
+                    .map_or_else(|| Word::of(std::env::var("HOME").unwrap_or_default()), |to| (*to).clone()),
+            ),
+            ("mkdir", folders) => self
+                .made
+                .extend(folders.iter().map(|folder| (self.absolute(folder), Stream::default())).collect::<Vec<_>>()),
+            ("tee", files) => {
+                self.made.extend(files.iter().map(|file| (self.absolute(file), input.clone())).collect::<Vec<_>>());
+                return Some(input.clone());
+            }
+            ("read", names) => names.iter().for_each(|name| self.set(name, Word::from_stream(input.clone()))),
+            ("cat", [] | ["-"]) => return Some(input.clone()),
+            ("echo", words) => return said(words.join(" ")),
+            ("printf", [format, values @ ..]) => {
+                return said(values.iter().fold(with_escapes(format), |text, value| {
+                    if text.contains("%s") { text.replacen("%s", value, 1) } else { text + value + "\n" }
+                }));
+            }
+            ("which" | "command" | "type" | "realpath" | "readlink", [name]) => return said((*name).to_owned()),
+            ("dirname", [path]) if !path.contains(UNKNOWN) => return said(format!("{path}/..")),
+            ("pwd", _) if !self.state.is_lost => return said(self.state.folder.display().to_string()),
+            ("git", []) if call.has("--show-toplevel") => {
+                return said(self.judge.engine.project.root.display().to_string());
+            }
+            ("mktemp", _) => return said(std::env::temp_dir().join("made-by-mktemp").display().to_string()),
+            ("ls", paths) => {
+                return Some(Stream {
+                    text: Some(UNKNOWN.into()),
+                    names: paths.iter().map(|path| (*path).to_owned()).collect(),
+                    makers: Vec::new(),
+                });
+            }
+            _ => {}
+        }
+        None
+    }
+}
