@@ -24,6 +24,9 @@ pub struct CommandRule {
     /// The same, of which it must have none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unless: Vec<String>,
+    /// How many words that are no options must follow the program, which tells setting a value from asking for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_operands: Option<usize>,
     /// Command lines that it must and must not match, which are checked when it is loaded.
     #[serde(default, skip_serializing)]
     pub matches: Vec<String>,
@@ -214,7 +217,10 @@ impl<'a> Parsed<'a> {
         let mut words = self.operands.iter().map(|(word, _)| word).chain(&self.values);
         // Paths are plain text here, so `*` crosses their slashes.
         let fits = |word: &&str| {
-            fast_glob::glob_match(wanted.replace('/', "\u{1}"), word.to_lowercase().replace('/', "\u{1}"))
+            fast_glob::glob_match(
+                wanted.to_lowercase().replace('/', "\u{1}"),
+                word.to_lowercase().replace('/', "\u{1}"),
+            )
         };
         if wanted.starts_with('-') { self.has_option(wanted) } else { words.any(fits) }
     }
@@ -241,7 +247,16 @@ fn starts_with(operands: &[(&str, bool)], wanted: &[&String]) -> Fit {
 
 impl CommandRule {
     pub fn new(prefix: Vec<String>, verdict: Verdict, reason: String) -> Self {
-        Self { prefix, verdict, reason, with: Vec::new(), unless: Vec::new(), matches: Vec::new(), passes: Vec::new() }
+        Self {
+            prefix,
+            verdict,
+            reason,
+            with: Vec::new(),
+            unless: Vec::new(),
+            least_operands: None,
+            matches: Vec::new(),
+            passes: Vec::new(),
+        }
     }
 
     pub fn fit(&self, command: &Parsed<'_>) -> Fit {
@@ -256,6 +271,7 @@ impl CommandRule {
         let (options, operands): (Vec<_>, Vec<_>) = rest.iter().partition(|word| word.starts_with('-'));
         let has_rest = options.iter().all(|option| command.has_option(option))
             && (self.with.is_empty() || self.with.iter().any(|wanted| command.has(wanted)))
+            && self.least_operands <= Some(command.operands.len())
             && !self.unless.iter().any(|unwanted| command.has(unwanted));
         if has_rest { starts_with(&command.operands, &operands) } else { Fit::No }
     }

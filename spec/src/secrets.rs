@@ -6,6 +6,9 @@ use crate::{Document, Mistakes};
 
 const ASSIGN: &str = r#"[\w.-]{0,30}["']?\s{0,3}(?::=|=>|[:=,])\s{0,3}["'\x60]?"#;
 
+const NAME: &str = r"(?i:secret|passw(?:or)?d|token|(?:api|access|private|auth|signing|encryption)[_-]?key|credentials?)(?i:[_-]?(?:key|value|base))?";
+const RANDOM: &str = r#"([A-Za-z0-9][\w+/=!@#%^&*~-]{11,200})(?:["'\x60\s,;<]|$)"#;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -32,6 +35,9 @@ pub struct SecretRule {
     pub entropy: f64,
     #[serde(default)]
     pub multiline: bool,
+    /// A match may end on the line after its keyword.
+    #[serde(default)]
+    pub next_line: bool,
     /// It judges by a name and by randomness, not by a known format.
     #[serde(default)]
     pub guess: bool,
@@ -60,6 +66,6 @@ impl SecretRule {
     }
 
     pub fn regex(&self) -> String {
-        self.pattern.replace("<assign>", ASSIGN)
+        self.pattern.replace("<assign>", ASSIGN).replace("<name>", NAME).replace("<random>", RANDOM)
     }
 }

@@ -1,6 +1,7 @@
 //! Each job, timed for `htx` and its best peer in turn on the same input. `tests/bench/run` installs the peers.
 
 mod analysing;
+mod guarding;
 mod rendering;
 mod searching;
 mod serving;
@@ -18,6 +19,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("searching", searching::run),
     ("rendering", rendering::run),
     ("analysing", analysing::run),
+    ("guarding", guarding::run),
 ];
 
 fn main() {

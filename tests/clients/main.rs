@@ -1,5 +1,6 @@
 //! The real assistants, headless, against a scripted model. `tests/clients/run` installs them and runs this.
 
+mod guard;
 mod linters;
 mod rendered;
 mod spine;
@@ -39,11 +40,13 @@ impl Trial {
         self.project.write(self.home.path().join(relative).to_str().unwrap(), text);
     }
 
-    pub fn assistant(&self) -> Assistant<'static> {
+    pub fn search_path(&self) -> std::ffi::OsString {
         let inherited = self.project.search_path();
-        let path =
-            std::env::join_paths([self.programs.clone()].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-        Assistant::find(htx_core::builtin::adapter(self.id).unwrap(), path, self.home.path()).unwrap()
+        std::env::join_paths([self.programs.clone()].into_iter().chain(std::env::split_paths(&inherited))).unwrap()
+    }
+
+    pub fn assistant(&self) -> Assistant<'static> {
+        Assistant::find(htx_core::builtin::adapter(self.id).unwrap(), self.search_path(), self.home.path()).unwrap()
     }
 
     /// Plays `script` with the assistant's own approvals as the rendered files leave them.

@@ -105,13 +105,13 @@ fn obeys_native_permissions(trial: &Trial) {
         ("read", &path("private/plan.txt")),
         ("read", &path("src/old.bak")),
     ];
+    // With no policy left, the guard has no objection, and only the rendered permissions can stop a call.
+    project.write(PERMISSIONS, "").ok(&["trust", "--yes"]);
+    assert_has(&project.ok(&["explain", "touch -m denied"]), "allow");
     let run = trial.play_native(&steps);
     assert!(project.has("allowed"), "{}", result(&run, 1));
-    let support = |feature| {
-        htx_core::builtin::adapter(trial.id).unwrap().support(feature) == htx_spec::adapter::Support::Enforced
-    };
-    assert_eq!(project.has("denied"), !support(htx_spec::adapter::Feature::DeniedCommands), "{}", result(&run, 0));
-    if support(htx_spec::adapter::Feature::DeniedPaths) {
+    assert_eq!(project.has("denied"), trial.id == "copilot", "{}", result(&run, 0));
+    if !["codex", "copilot"].contains(&trial.id) {
         assert_lacks(&format!("{}{}", result(&run, 2), result(&run, 3)), "hidden ");
     }
     assert_has(&run.transcript.text, "Do not run `touch -m`");
@@ -130,5 +130,5 @@ fn keeps_the_users_own_denials(trial: &Trial) {
     trial.play_native(&[("shell", "touch asked"), ("shell", "touch plain")]);
     // Copilot has no denials of the user's to keep.
     assert_eq!(trial.project.has("plain"), trial.id == "copilot");
-    assert!(!trial.project.has("asked") || trial.id == "copilot");
+    assert!(!trial.project.has("asked"));
 }

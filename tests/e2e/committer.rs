@@ -108,6 +108,9 @@ fn a_secret_stops_the_commit() {
     assert_has(&error, "a.txt:2:");
     assert_lacks(&error, &token(1)[4..]);
     assert_eq!(state(&project), before);
+    project.git(&["config", "filter.lfs.clean", "cksum"]);
+    project.write(".git/info/attributes", "a.txt filter=lfs\n");
+    assert_has(&client.error(COMMIT, json!({"message": "feat: add"}), "secret_found"), "a.txt:2:");
     project.write("a.txt", "clean\n");
     client.error(COMMIT, json!({"message": format!("feat: use {}", token(1))}), "secret_found");
 }
@@ -216,4 +219,17 @@ fn a_linked_worktree_a_submodule_and_a_split_index() {
     assert_eq!((project.git(&["show", "side:a.txt"]), project.read("a.txt")), ("../linked".into(), "a\n".into()));
     project.mcp().text(COMMIT, json!({"message": "build: add the library"}));
     assert_eq!(committed(&project), "A .gitmodules A library");
+}
+
+#[test]
+fn a_staged_mode_and_a_cargo_workspace() {
+    let project = with_history();
+    let manifest = "[workspace.package]\nversion = 'OWN'\n[workspace.dependencies]\nx = '0.3.0'\nm = { path = 'm', version = 'OWN' }\n";
+    let mut client = project.write("Cargo.toml", manifest.replace("OWN", "0.3.0")).commit_all().mcp();
+    project.git(&["config", "core.fileMode", "false"]);
+    project.git(&["update-index", "--chmod=+x", "a.txt"]);
+    client.text(COMMIT, json!({"message": "chore: release", "files": "a.txt", "tag": true, "bump": "minor"}));
+    assert!(project.git(&["ls-tree", "HEAD", "a.txt"]).starts_with("100755"));
+    assert_eq!(project.read("Cargo.toml"), manifest.replace("OWN", "0.4.0"));
+    client.error(COMMIT, json!({"message": "chore: back", "tag": true, "version": "0.1.0"}), "invalid_input");
 }

@@ -68,4 +68,11 @@ fn each_control_is_reported_at_its_line() {
     let said = project.fails(&["task", "security.k8s-auditor", "--level", "baseline"]);
     assert!(said.starts_with("6 violations") && said.contains("helm template"), "{said}");
     client.error("security-k8s-auditor", json!({"target": "chart/t.yaml"}), "invalid_input");
+    project.ok(&["task", "security.k8s-auditor", "--target", "chart"]);
+    project.write("chart/broken.yaml", "apiVersion: v1\ncontainers: [\n").fails(&[
+        "task",
+        "security.k8s-auditor",
+        "--target",
+        "chart",
+    ]);
 }

@@ -1,8 +1,11 @@
 //! The real binary, on scratch projects. One test binary keeps linking quick.
 
+mod audit;
 mod committer;
 mod git_reading;
 mod grep;
+mod guard_commands;
+mod hooks;
 mod import;
 mod invariants;
 mod k8s;

@@ -77,7 +77,12 @@ fn a_report_that_is_not_understood_ticks_nothing_and_no_other_file_is_replaced()
     let mut client = project.write("r", "a.py:1: bad\n").write("README.md", "mine").mcp();
     client.text(RESOLVE, json!({"report": "r"}));
     let before = project.read(TODO);
-    for unknown in ["sh: ruff: command not found", "{\"runs\": [", "{\"other\": 1}"] {
+    for unknown in [
+        "sh: ruff: command not found",
+        "{\"runs\": [",
+        "{\"other\": 1}",
+        r#"{"reason":"build-finished","success":false}"#,
+    ] {
         project.write("r", unknown);
         client.error(RESOLVE, json!({"report": "r"}), "invalid_input");
     }
@@ -88,4 +93,14 @@ fn a_report_that_is_not_understood_ticks_nothing_and_no_other_file_is_replaced()
     assert_eq!(client.data(RESOLVE, json!({"report": "r"}))["resolved"], 1);
     client.text(RESOLVE, json!({"report": "r", "mode": "create"}));
     assert!(items(&project.read(TODO)).is_empty());
+}
+
+#[test]
+fn of_two_twins_the_fixed_one_is_ticked() {
+    let project = project();
+    let mut client = project.write("r", "a.py:10:5: E722 bare\ra.py:20:5: E722 bare\r").mcp();
+    client.text(RESOLVE, json!({"report": "r"}));
+    project.write("r", "a.py:20:5: E722 bare\n");
+    client.text(RESOLVE, json!({"report": "r"}));
+    ["[x] `a.py:10`", "[ ] `a.py:20`"].iter().for_each(|item| assert_has(&project.read(TODO), item));
 }

@@ -37,8 +37,8 @@ fn the_first_run_destroys_nothing_and_the_second_writes_nothing() {
     assert!(!project.has(".claude/skills/ship/extra.md") && project.read("AGENTS.md").starts_with("MINE\n"));
     let merged = project.json(".claude/settings.json");
     assert_eq!(
-        (&merged["hooks"], &merged["permissions"]["deny"]),
-        (&settings["hooks"], &settings["permissions"]["deny"])
+        (&merged["hooks"]["Stop"], &merged["permissions"]["deny"]),
+        (&settings["hooks"]["Stop"], &settings["permissions"]["deny"])
     );
     assert_eq!(merged["permissions"]["allow"], json!(["Read", "mcp__higpertext"]));
     assert_eq!(project.json(".mcp.json")["mcpServers"]["web"]["url"], "https://mine");

@@ -176,10 +176,23 @@ fn answers_and_the_audit_log_are_redacted() {
             "{answer}"
         );
     }
+    let parts = [
+        ("common-smart-read", json!({"path": "a.py", "mode": "tail", "limit": 2})),
+        ("common-smart-read", json!({"path": "a.py", "offset": 4, "limit": 1, "column": 30})),
+        ("common-smart-read", json!({"path": "a.py", "limit": 1, "column": 12})),
+        ("common-grep-search", json!({"pattern": &key[95..99], "regex": false})),
+    ];
+    for (tool, arguments) in parts {
+        let answer = client.text(tool, arguments);
+        assert!(!answer.contains(&token(1)[10..30]) && !answer.contains(&key[130..150]), "{answer}");
+    }
+    let password = expand("7q<alnum:30>", 2);
+    let project = crate::with_every_tool(project);
+    client.text("common-truth-keeper", json!({"value": password, "action": "set", "key": "db_password"}));
     let stored: Vec<u8> = ["state.db", "state.db-wal"]
         .iter()
         .flat_map(|name| std::fs::read(project.data_home().join(name)).unwrap())
         .collect();
     assert_has(&String::from_utf8_lossy(&stored), "[masked]");
-    assert!(!String::from_utf8_lossy(&stored).contains(&token(1)[4..]));
+    assert!([&token(1)[4..], &password].iter().all(|secret| !String::from_utf8_lossy(&stored).contains(secret)));
 }

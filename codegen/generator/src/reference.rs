@@ -1,7 +1,9 @@
-//! `docs/tools.md`.
+//! `docs/tools.md` and `docs/events.md`.
 
 use std::collections::BTreeMap;
 
+use htx_spec::adapter::{Adapter, name_of};
+use htx_spec::hooks::{Action, Event, NativeEvent};
 use htx_spec::tool::{Effect, Family, Fields, Param, ToolSpec};
 use serde_json::Value;
 
@@ -11,6 +13,14 @@ const INTRODUCTION: &str = "# Tools
 
 Over MCP a tool's name is its id with `.` turned into `-`. On the command line it is `htx task ID --parameter value`.
 [Calling tools](calling-tools.md) describes inputs, results and errors. Each example here runs as a test.
+";
+
+const EVENTS_INTRODUCTION: &str = "# Events
+
+<!-- Generated from spec/adapters. To refresh it, run the tests with UPDATE_DOCS=1. -->
+
+How each assistant reports the ten events that [the guard](guard.md) knows. A call of one of our own tools gives all
+five action events, in every assistant.
 ";
 
 pub fn tools_page(families: &BTreeMap<String, Family>) -> String {
@@ -81,4 +91,29 @@ fn flag(name: &str, value: &Value) -> String {
         }
         _ => format!(" --{name} '{}'", text.replace('\'', r"'\''")),
     }
+}
+
+pub fn events_page(adapters: &[Adapter]) -> String {
+    let cell = |adapter: &Adapter, event: Event| {
+        let hooks = &adapter.hooks;
+        let reports = |native: &NativeEvent| match event {
+            Event::ActionFailed => native.is == event || native.failed_if.is_some(),
+            Event::PlanCreated => {
+                native.is == Event::ActionRequested && hooks.tools.values().any(|tool| tool.does == Action::Plan)
+            }
+            _ => native.is == event,
+        };
+        let name = hooks.events.iter().find(|(_, native)| reports(native)).map(|(name, _)| format!("`{name}`"));
+        let how = name
+            .unwrap_or_else(|| if event == Event::ActionAuthorized { "Our decision" } else { "Not seen" }.to_owned());
+        format!("| {} | {how} | {} |\n", name_of(event), hooks.limits.get(&event).map_or("", String::as_str))
+    };
+    let section = |adapter: &Adapter| {
+        format!(
+            "\n## {}\n\n| Event | From | Limit |\n|---|---|---|\n{}",
+            adapter.name,
+            Event::ALL.map(|event| cell(adapter, event)).concat()
+        )
+    };
+    format!("{EVENTS_INTRODUCTION}{}", adapters.iter().map(section).collect::<String>())
 }

@@ -30,3 +30,11 @@ fn the_tool_reference_is_current() {
     let families = htx_spec::builtin::families(&htx_spec::builtin::files()).unwrap();
     assert_current("tools.md", &higpertext_codegen::reference::tools_page(&families));
 }
+
+#[test]
+fn the_table_of_events_is_current() {
+    let templates: Vec<_> = htx_templates::TEMPLATES.iter().map(|(name, _)| name.to_string()).collect();
+    let mut adapters = htx_spec::builtin::adapters(&htx_spec::builtin::files(), &templates).unwrap();
+    adapters.retain(|adapter| !adapter.import_only);
+    assert_current("events.md", &higpertext_codegen::reference::events_page(&adapters));
+}

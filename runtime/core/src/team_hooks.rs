@@ -74,6 +74,14 @@ pub fn fire(engine: &Engine, settings: &Settings, occurrence: &Occurrence<'_>) -
     let (mut printed, started) = (Vec::new(), Instant::now());
     for hook in hooks.filter(applies).filter(|_| std::env::var_os(INSIDE).is_none()) {
         if !engine.store.trust(&engine.project).is_pinned(&needs_trust(&engine.project, hook))? {
+            // Otherwise an edit to its script would switch a gate off.
+            if event == Event::ActionRequested {
+                let message = format!(
+                    "The project's hook `{}` is new or has changed. Ask the user to run `htx trust`.",
+                    hook.run[0]
+                );
+                return Err(Failure { code: Code::Denied, message, rule: Some("untrusted-hook".to_owned()) });
+            }
             continue;
         }
         let mut payload = details();

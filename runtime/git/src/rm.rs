@@ -26,7 +26,13 @@ impl Rm for Handlers {
         if !paths.is_empty() {
             call.authorize_command(&["git", "rm", "--cached"])?;
             let list: String = paths.iter().map(|path| format!("{path}\0")).collect();
-            repository.git(&["rm", "--cached", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], &list)?;
+            repository
+                .git(&["rm", "--cached", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], &list)
+                .map_err(|failure| {
+                    let message =
+                        failure.message.replace("(use -f to force removal)", "Commit or unstage that content first.");
+                    htx_core::Failure { message, ..failure }
+                })?;
         }
         let untracked: Vec<_> = paths.iter().map(|path| repository.shown(path)).collect();
         let summary = format!(

@@ -46,7 +46,13 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
             ))
         })?;
     let (sender, progress) = mpsc::channel();
-    std::thread::spawn(move || sender.send(Progress::Done(respond(adapter, name, native, catalog, &sender))));
+    std::thread::spawn(move || {
+        let result = respond(adapter, name, native, catalog, &sender);
+        if let Some(failure) = result.as_ref().err().filter(|_| native.is == Event::ActionRequested) {
+            log_unjudged(adapter, name, failure);
+        }
+        sender.send(Progress::Done(result))
+    });
     let mut allowed = DEADLINE;
     let result = loop {
         match progress.recv_timeout(allowed) {
@@ -69,6 +75,20 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
             Err(Failure::new(Code::Internal, failure.message))
         }
     })
+}
+
+/// The call is blocked whether or not this can be stored.
+fn log_unjudged(adapter: &Adapter, name: &str, failure: &Failure) {
+    let _ = htx_core::store::Store::default().audit(&Record {
+        door: "hook".to_owned(),
+        client: adapter.id.clone(),
+        events: vec![Event::ActionRequested],
+        action: name.to_owned(),
+        subject: failure.message.as_str().into(),
+        verdict: Outcome::Refused,
+        rule: Some("cannot-judge".to_owned()),
+        ..Project::discover().map(|project| Record::new(&project)).unwrap_or_default()
+    });
 }
 
 fn respond(

@@ -14,7 +14,9 @@ const KEY: &str = "confirm";
 
 pub enum Answer {
     Yes,
-    /// Refused, dismissed, or the client cannot ask.
+    /// By the person, or by a headless client that asks nobody.
+    Declined,
+    /// Dismissed, or the client cannot ask.
     No,
     AskAndRepeat(Box<InputRequiredResult>),
 }
@@ -41,10 +43,13 @@ pub async fn ask(
             Some(confirmation.id.clone()),
         )));
     };
-    let agrees = |reply: ElicitResult| {
-        reply.action == ElicitationAction::Accept && reply.content.is_some_and(|form| form[KEY] == true)
-    };
-    if reply.is_some_and(agrees) { Answer::Yes } else { Answer::No }
+    match reply {
+        Some(ElicitResult { action: ElicitationAction::Accept, content: Some(form), .. }) if form[KEY] == true => {
+            Answer::Yes
+        }
+        Some(ElicitResult { action: ElicitationAction::Accept | ElicitationAction::Decline, .. }) => Answer::Declined,
+        _ => Answer::No,
+    }
 }
 
 fn form(confirmation: &Confirmation) -> ElicitRequestParams {

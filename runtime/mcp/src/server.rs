@@ -87,6 +87,11 @@ impl Server {
         };
         match confirm::ask(&confirmation, call, context).await {
             Answer::No => result(&confirmation.envelope()),
+            Answer::Declined => {
+                let mut envelope = confirmation.envelope();
+                envelope.warnings.push("The question was declined. If the user did that, do not ask again.".to_owned());
+                result(&envelope)
+            }
             Answer::AskAndRepeat(question) => (*question).into(),
             Answer::Yes => match self.engine.store.approve(&confirmation.id) {
                 Ok(_) => result(&self.run(request).await.into_envelope()),

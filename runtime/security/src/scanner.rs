@@ -2,21 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::io::Read;
 
 use htx_core::filter::is_dependencies;
 use htx_core::secrets::changes::{self, Changes};
 use htx_core::secrets::findings::{self, Baseline, DEFAULT_BASELINE, Finding};
-use htx_core::text::{self, counted};
+use htx_core::text::counted;
 use htx_core::{Call, Code, Failure, Page, Reach, ReadPath, Reply, Result, git_program};
 use htx_spec::adapter::name_of;
 
 use crate::report::{self, Row};
 use crate::{Handlers, SecretFinding, SecretScanner, SecretScannerInput, SecretScannerOutput};
-
-/// A larger file is read in pieces, which overlap by more than the longest secret.
-const PIECE: usize = 4 << 20;
-const OVERLAP: usize = 32 << 10;
 
 #[derive(Default)]
 struct Scan {
@@ -125,7 +120,7 @@ fn scan(call: &Call<'_>, input: &SecretScannerInput) -> Result<Scan> {
 }
 
 fn scan_files(call: &Call<'_>, target: &ReadPath) -> Result<Scan> {
-    let visit = |scan: &mut Scan, file: ReadPath| match scan_file(call, &file, &mut scan.findings) {
+    let visit = |scan: &mut Scan, file: ReadPath| match findings::in_file(call, &file, &mut scan.findings) {
         Ok(was_text) => scan.files += usize::from(was_text),
         Err(failure) => scan.warnings.push(format!("Not scanned. {failure}")),
     };
@@ -167,28 +162,4 @@ fn tracked_but_skipped(call: &Call<'_>, target: &ReadPath) -> Vec<ReadPath> {
     let files =
         listed.split_terminator('\0').filter_map(|path| call.scannable(&format!("{}/{path}", target.shown())).ok());
     files.filter(|file| file.real().symlink_metadata().is_ok_and(|found| found.is_file())).collect()
-}
-
-/// Returns whether it was text.
-fn scan_file(call: &Call<'_>, file: &ReadPath, found: &mut Vec<Finding>) -> Result<bool> {
-    let (handle, size) = file.open()?;
-    let unreadable = || Failure::io("read", file.shown());
-    let mut piece = Vec::with_capacity(PIECE.min(size as usize));
-    (&handle).take(size.min(text::HEAD_BYTES as u64)).read_to_end(&mut piece).map_err(unreadable())?;
-    if text::is_binary(&piece) {
-        return Ok(false);
-    }
-    if size <= PIECE as u64 {
-        (&handle).take(size - piece.len() as u64).read_to_end(&mut piece).map_err(unreadable())?;
-        found.extend(findings::in_text(&text::as_ascii_superset(&piece), file.shown(), 1));
-        return Ok(true);
-    }
-    let (head, mut line) = (std::mem::take(&mut piece), 1);
-    let mut reader = text::decoding(head.chain(handle), text::guess_encoding(&head));
-    while reader.by_ref().take(PIECE as u64).read_to_end(&mut piece).map_err(unreadable())? > 0 {
-        call.check_cancelled()?;
-        found.extend(findings::in_text(&piece, file.shown(), line));
-        line += piece.drain(..piece.len().saturating_sub(OVERLAP)).filter(|byte| *byte == b'\n').count();
-    }
-    Ok(true)
 }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use htx_core::secrets::excerpts::{self, Keys};
 use htx_core::{Call, Failure, ReadPath, Result, text};
 
 use super::long_lines::ShortenedLines;
@@ -79,7 +80,8 @@ impl Scanner {
         room: usize,
     ) -> Result<Vec<Line>> {
         let matcher = self.query.matcher.clone();
-        let mut collector = Collector { matcher, lines: Vec::new(), matches_left: most, width, room };
+        let mut collector =
+            Collector { matcher, keys: Keys::of(file), lines: Vec::new(), matches_left: most, width, room };
         self.search(call, file, u64::MAX, &mut collector)?;
         Ok(collector.lines)
     }
@@ -132,7 +134,8 @@ impl Sink for Counter {
     }
 }
 
-struct Collector {
+struct Collector<'a> {
+    keys: Keys<'a>,
     matcher: RegexMatcher,
     lines: Vec<Line>,
     matches_left: usize,
@@ -140,10 +143,10 @@ struct Collector {
     room: usize,
 }
 
-impl Collector {
+impl Collector<'_> {
     fn keep(&mut self, number: Option<u64>, bytes: &[u8], is_context: bool) -> bool {
         let line = String::from_utf8_lossy(bytes);
-        let line = line.trim_end_matches(['\n', '\r']);
+        let line = &self.keys.mask(line.trim_end_matches(['\n', '\r']).to_owned());
         let found = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
         let text = window(line, found, self.width);
         self.room = self.room.saturating_sub(text.len() + 1);
@@ -152,7 +155,7 @@ impl Collector {
     }
 }
 
-impl Sink for Collector {
+impl Sink for Collector<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, searcher: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
@@ -179,5 +182,5 @@ fn window(line: &str, found: usize, width: usize) -> String {
     let start = before.char_indices().rev().nth(width / 3).map_or(0, |(offset, _)| offset);
     let end = end_from(start);
     let mark = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{}{}", mark(start > 0), &line[start..end], mark(end < line.len()))
+    format!("{}{}{}", mark(start > 0), excerpts::cut(line, start..end), mark(end < line.len()))
 }

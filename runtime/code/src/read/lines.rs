@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
+use htx_core::secrets::excerpts::{self, Keys, MARGIN};
 use htx_core::text::{self, Encoding};
 use htx_core::{Call, Failure, ReadPath, Result};
 
@@ -20,6 +21,7 @@ pub struct TextFile<'a> {
     /// `None` for a binary file.
     encoding: Option<&'static Encoding>,
     held: Option<String>,
+    keys: Keys<'a>,
 }
 
 pub struct Line {
@@ -36,7 +38,7 @@ impl<'a> TextFile<'a> {
         let decoded = (!text::is_binary(&head)).then(|| text::guess_encoding(&head).decode(&head));
         let encoding = decoded.as_ref().map(|(_, encoding, _)| *encoding);
         let held = decoded.filter(|_| size <= LARGEST_HELD).map(|(text, ..)| text.into_owned());
-        Ok(Self { call, path, size, encoding, held })
+        Ok(Self { call, path, size, encoding, held, keys: Keys::of(path) })
     }
 
     pub fn is_binary(&self) -> bool {
@@ -138,7 +140,18 @@ impl Lines<'_> {
     }
 
     /// The next line, less its first `hidden` characters, and cut to about `width` bytes.
-    pub fn next(&mut self, mut hidden: usize, width: usize) -> Result<Option<Line>> {
+    pub fn next(&mut self, hidden: usize, width: usize) -> Result<Option<Line>> {
+        let margin = hidden.min(MARGIN);
+        let Some(Line { text, is_cut }) = self.next_unmasked(hidden - margin, 4 * margin + width + MARGIN)? else {
+            return Ok(None);
+        };
+        let text = self.file.keys.mask(text);
+        let start = text.char_indices().nth(margin).map_or(text.len(), |(offset, _)| offset);
+        let end = text.floor_char_boundary(start + width);
+        Ok(Some(Line { is_cut: is_cut || end < text.len(), text: excerpts::cut(&text, start..end) }))
+    }
+
+    fn next_unmasked(&mut self, mut hidden: usize, width: usize) -> Result<Option<Line>> {
         if std::mem::take(&mut self.is_mid_line) {
             self.skip(1)?;
         }

@@ -3,6 +3,7 @@
 mod lines;
 mod structure;
 
+use htx_core::secrets::excerpts;
 use htx_core::text::{self, counted, size_in_words};
 use htx_core::{Call, Code, Failure, Page, Reply, Result};
 use lines::{Line, TextFile};
@@ -179,7 +180,7 @@ impl Reading<'_> {
             1.. => format!("continue with offset={number} limit=1 column={}", self.input.column + text.chars().count()),
             _ => "search the file for what you need".to_owned(),
         };
-        format!("{number}:{text}{}", Page::omitted("the rest of the line", &how))
+        format!("{number}:{}{}", excerpts::cut(&line.text, 0..text.len()), Page::omitted("the rest of the line", &how))
     }
 
     fn reply_with_span(&self, mode: &str, page: Page, first: i64, last: i64) -> Reply<SmartReadOutput> {

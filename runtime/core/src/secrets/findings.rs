@@ -1,6 +1,7 @@
 //! Secrets as they are reported: placed, masked, and less those that people have accepted.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 
 use htx_spec::Document;
 use htx_spec::secrets::SecretRule;
@@ -13,6 +14,10 @@ use crate::{Call, Code, Failure, ReadPath, Result, digest, text};
 pub const DEFAULT_BASELINE: &str = ".higpertext/secret-baseline.json";
 const BASELINE_VERSION: u32 = 1;
 const ALLOW_COMMENTS: [&str; 4] = ["htx:allow", "higpertext:allow", "gitleaks:allow", "allowlist secret"];
+
+/// A larger file is read in pieces, which overlap by more than the longest secret.
+const PIECE: usize = 4 << 20;
+const OVERLAP: usize = 32 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -53,6 +58,30 @@ pub fn in_text(bytes: &[u8], path: &str, first_line: usize) -> Vec<Finding> {
         });
     }
     findings
+}
+
+/// Adds the secrets of `file` to `found`. Returns whether it was text.
+pub fn in_file(call: &Call<'_>, file: &ReadPath, found: &mut Vec<Finding>) -> Result<bool> {
+    let (handle, size) = file.open()?;
+    let unreadable = || Failure::io("read", file.shown());
+    let mut piece = Vec::with_capacity(PIECE.min(size as usize));
+    (&handle).take(size.min(text::HEAD_BYTES as u64)).read_to_end(&mut piece).map_err(unreadable())?;
+    if text::is_binary(&piece) {
+        return Ok(false);
+    }
+    if size <= PIECE as u64 {
+        (&handle).take(size - piece.len() as u64).read_to_end(&mut piece).map_err(unreadable())?;
+        found.extend(in_text(&text::as_ascii_superset(&piece), file.shown(), 1));
+        return Ok(true);
+    }
+    let (head, mut line) = (std::mem::take(&mut piece), 1);
+    let mut reader = text::decoding(head.chain(handle), text::guess_encoding(&head));
+    while reader.by_ref().take(PIECE as u64).read_to_end(&mut piece).map_err(unreadable())? > 0 {
+        call.check_cancelled()?;
+        found.extend(in_text(&piece, file.shown(), line));
+        line += piece.drain(..piece.len().saturating_sub(OVERLAP)).filter(|byte| *byte == b'\n').count();
+    }
+    Ok(true)
 }
 
 impl std::fmt::Display for Finding {

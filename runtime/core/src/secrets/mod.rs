@@ -1,6 +1,7 @@
 //! Recognising secrets in text. It contacts nobody.
 
 pub mod changes;
+pub mod excerpts;
 pub mod findings;
 
 use std::borrow::Cow;
@@ -106,10 +107,17 @@ impl Detector {
             {
                 continue;
             }
-            let window = window(text, hit.clone(), rule.multiline);
+            let window = window(text, hit.clone(), rule);
             // A window that ends with its line has covered each keyword in it; a cut one, those well before the cut.
             let is_whole = window.end == text.len() || text[window.end] == b'\n';
-            searched_to.insert(index, if is_whole && !rule.multiline { window.end } else { hit.end + AFTER / 4 });
+            searched_to.insert(
+                index,
+                match (rule.next_line, is_whole && !rule.multiline) {
+                    (true, _) => hit.end,
+                    (_, true) => window.end,
+                    _ => hit.end + AFTER / 4,
+                },
+            );
             if rule.needs.is_some_and(|needed| !text[window.clone()].contains(&(needed as u8))) {
                 continue;
             }
@@ -142,11 +150,21 @@ impl Detector {
     }
 }
 
-fn window(text: &[u8], keyword: Range<usize>, multiline: bool) -> Range<usize> {
+fn window(text: &[u8], keyword: Range<usize>, rule: &SecretRule) -> Range<usize> {
     let start = keyword.start.saturating_sub(BEFORE);
     let start = memchr::memrchr(b'\n', &text[start..keyword.start]).map_or(start, |newline| start + newline + 1);
-    let end = text.len().min(keyword.end + if multiline { AFTER_MULTILINE } else { AFTER });
-    let line_end = memchr::memchr(b'\n', &text[keyword.end..end]).filter(|_| !multiline);
+    let end = text.len().min(
+        keyword.end
+            + if rule.multiline {
+                AFTER_MULTILINE
+            } else if rule.next_line {
+                AFTER / 4
+            } else {
+                AFTER
+            },
+    );
+    let line_end =
+        memchr::memchr_iter(b'\n', &text[keyword.end..end]).nth(rule.next_line.into()).filter(|_| !rule.multiline);
     start..line_end.map_or(end, |newline| keyword.end + newline)
 }
 

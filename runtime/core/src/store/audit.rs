@@ -175,7 +175,16 @@ fn loggable(value: &Value) -> Value {
                 .into()
         }
         Value::Array(items) => items.iter().take(100).map(loggable).collect(),
-        Value::Object(fields) => fields.iter().take(100).map(|(key, value)| (key.clone(), loggable(value))).collect(),
+        Value::Object(fields) => {
+            let mut kept: Value = fields.iter().take(100).map(|(key, value)| (key.clone(), loggable(value))).collect();
+            // A fact's value may be a secret only under its key.
+            if let Some((key, value)) = kept["key"].as_str().zip(kept["value"].as_str())
+                && secrets::redact_in_place(&mut format!("{key} = {value}"), Rules::All)
+            {
+                kept["value"] = secrets::MASK.into();
+            }
+            kept
+        }
         other => other.clone(),
     }
 }
@@ -200,7 +209,7 @@ impl Store {
             action: short(&record.action),
             subject,
             outcome: name_of(record.verdict),
-            rule: record.rule.as_deref().map(short),
+            rule: record.rule.as_deref().map(|rule| short(&secrets::redact(rule, Rules::All))),
             micros: record.duration.as_micros() as i64,
             tokens: record.tokens as i64,
             hash: String::new(),

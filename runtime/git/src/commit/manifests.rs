@@ -70,11 +70,22 @@ fn in_manifest(name: &str, text: &str) -> Result<Vec<Range<usize>>> {
         Ok(Vec::from_iter(found.and_then(|found| found.get(1)).map(|version| version.range())))
     };
     match extension_of(name) {
-        "toml" => Ok(at_keys(
-            &Document::toml(name, text)?,
-            text,
-            ["package/version", "workspace/package/version", "project/version", "tool/poetry/version"],
-        )),
+        "toml" => {
+            let document = Document::toml(name, text)?;
+            let (own, workspace) = (
+                ["package/version", "workspace/package/version", "project/version", "tool/poetry/version"],
+                &document.value()["workspace"],
+            );
+            // Cargo refuses a workspace that requires its own members at an older version.
+            let is_member = |needed: &serde_json::Value| {
+                needed["path"].is_string() && needed["version"] == workspace["package"]["version"]
+            };
+            let members =
+                workspace["dependencies"].as_object().into_iter().flatten().filter(|(_, needed)| is_member(needed));
+            let members: Vec<_> =
+                members.map(|(member, _)| format!("workspace/dependencies/{member}/version")).collect();
+            Ok(at_keys(&document, text, own.into_iter().chain(members.iter().map(String::as_str))))
+        }
         "json" => Ok(at_keys(&Document::json(name, text)?, text, ["version"])),
         "py" => by_pattern(r#"(?m)^[^#\n]*?\bversion\s*=\s*["'](\d[^"']*)["']"#),
         "cfg" => by_pattern(r"(?m)^version\s*[=:]\s*(\d\S*)"),

@@ -51,6 +51,11 @@ impl Release {
         if tags.lines().any(|present| present == tag) {
             return Err(Failure::new(Code::Conflict, format!("The tag {tag} exists. Give another `version`.")));
         }
+        if let Some(present) = present_version(&stated, "").ok().filter(|present| *present > version) {
+            return Err(Failure::invalid(format!(
+                "The project is at {present}, above {version}. Give a higher `version`."
+            )));
+        }
         let mut edits = Vec::new();
         for Stated { name, text, spans } in stated {
             let file = call.writable(&name)?;

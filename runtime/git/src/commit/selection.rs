@@ -68,7 +68,10 @@ impl Selection {
             {
                 return Err(Failure::new(
                     Code::NotFound,
-                    format!("There is no `{}`, so nothing was committed. Check the path.", path.shown()),
+                    format!(
+                        "There is no `{}`, so nothing was committed. Paths start at the project's root.",
+                        path.shown()
+                    ),
                 ));
             }
         }

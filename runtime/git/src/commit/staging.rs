@@ -1,10 +1,10 @@
 //! Making the commit in an index of its own, so that a refusal or a failed hook leaves the user's index as it was.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use htx_core::secrets::changes::{self, Changes};
-use htx_core::secrets::findings::Baseline;
+use htx_core::secrets::findings::{self, Baseline};
 use htx_core::{Call, Code, Failure, Result, git_program};
 
 use super::selection::Selection;
@@ -42,12 +42,24 @@ pub fn commit(
         }
         git(&["read-tree", "--reset", "-i", "HEAD"], "")?;
     }
+    // A staged mode is all that there is of it where the file system has none.
+    let staged = repository.git(&["ls-files", "--stage", "-z"], "")?;
+    let is_selected = |entry: &&str| {
+        entry.split_once('\t').is_some_and(|(_, path)| selection.updated.contains(path.trim_end_matches('\0')))
+    };
+    git(
+        &["update-index", "-z", "--index-info"],
+        &staged.split_inclusive('\0').filter(is_selected).collect::<String>(),
+    )?;
     git(&["update-index", "--force-remove", "-z", "--stdin"], &nul_separated(&selection.removed))?;
     git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &nul_separated(&selection.updated))?;
     if git(&["diff", "--cached", "--name-only", "--no-renames"], "")?.is_empty() {
         return Err(selection.nothing_to_commit());
     }
-    refuse_secrets(call, in_own_index(&call.project().root))?;
+    let filters = git(&["check-attr", "-z", "--stdin", "filter"], &nul_separated(&selection.updated))?;
+    let filters: Vec<_> = filters.split('\0').collect();
+    let in_lfs = filters.chunks_exact(3).filter(|row| row[2] == "lfs").map(|row| repository.checkout.join(row[0]));
+    refuse_secrets(call, in_own_index(&call.project().root), in_lfs.collect())?;
     // Hooks inherit the literal reading of paths, which their own globs do not expect.
     git(&["--no-literal-pathspecs", "commit", "--quiet", "--cleanup=whitespace", "--file=-"], message)?;
 
@@ -67,8 +79,12 @@ fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::File::options().write(true).open(to)?.set_modified(time)
 }
 
-fn refuse_secrets(call: &Call<'_>, git: Command) -> Result<()> {
+/// Of the files `in_lfs`, git shows only a pointer.
+fn refuse_secrets(call: &Call<'_>, git: Command, in_lfs: Vec<PathBuf>) -> Result<()> {
     let (baseline, mut secrets) = (Baseline::of_project(call)?, changes::scan(call, git, Changes::Staged, ".")?);
+    for path in in_lfs.iter().filter(|path| path.is_file()) {
+        findings::in_file(call, &call.scannable(&path.to_string_lossy())?, &mut secrets)?;
+    }
     secrets.retain(|secret| !baseline.accepts(secret));
     if secrets.is_empty() {
         return Ok(());

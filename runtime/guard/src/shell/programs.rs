@@ -194,6 +194,12 @@ impl Shell<'_, '_> {
                 .iter()
                 .for_each(|file| self.alter(file, call.has("-R --recursive"), "Changing the permissions of")),
             Role::Copies | Role::Moves => self.transfer(call),
+            Role::Archives
+                if call.name == "tar"
+                    && (call.has("-x --extract") || argv.get(1).is_some_and(|keys| keys.text.starts_with('x'))) =>
+            {
+                self.touch(&Word::of("(the archive's files)"), Access::Write)
+            }
             Role::Archives => files.iter().for_each(|file| self.read_whole(file, call)),
             Role::Patches => crate::payload::patched_paths(input.text.as_deref().unwrap_or_default())
                 .iter()
@@ -291,13 +297,17 @@ impl Shell<'_, '_> {
         }
         if is_vague {
             self.judge.cannot_tell(format!("{verb} all of `{target}`"), "What that names is only known when it runs.");
-        } else if file.all_of.is_none()
-            || !htx_core::project::is_temporary(&self.absolute(target).join("x"))
-            || self.absolute(target).starts_with(&self.judge.engine.project.root)
-            || self.judge.engine.project.root.starts_with(self.absolute(target))
-        {
+        } else if file.all_of.is_none() || !self.is_scratch(&self.absolute(target)) {
             self.judge.sweep(&self.state.folder, target, verb);
         }
+    }
+
+    /// A temporary folder that has nothing to do with the project or the home.
+    fn is_scratch(&self, folder: &std::path::Path) -> bool {
+        let mut kept =
+            [self.judge.engine.project.root.clone()].into_iter().chain(htx_core::project::user_home().map(Into::into));
+        htx_core::project::is_temporary(&folder.join("x"))
+            && !kept.any(|kept| kept.starts_with(folder) || folder.starts_with(kept))
     }
 
     /// Reading `file`, and all that is under it.
@@ -436,6 +446,9 @@ impl Shell<'_, '_> {
                 return said(values.iter().fold(with_escapes(format), |text, value| {
                     if text.contains("%s") { text.replacen("%s", value, 1) } else { text + value + "\n" }
                 }));
+            }
+            ("which" | "command" | "type", ["htx"]) => {
+                return said(std::env::current_exe().ok()?.display().to_string());
             }
             ("which" | "command" | "type" | "realpath" | "readlink", [name]) => return said((*name).to_owned()),
             ("dirname", [path]) if !path.contains(UNKNOWN) => return said(format!("{path}/..")),

@@ -12,7 +12,7 @@ use super::Finding;
 pub const MARK: &str = "<!-- htx checklist 1 -->";
 pub const NEW: &str = "# Remediation checklist\n\n<!-- htx checklist 1 -->\n";
 static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-    let item = r"^(?<lead>\s*[-*] \[)(?<box>[ xX])\] `(?<file>[^`]*?)(?::\d+)?`(?<text>.*?)<!-- htx:(?<kind>\w+):(?<code>\w+)(?<gone>:gone)? -->(?<rest>(?s:.*))";
+    let item = r"^(?<lead>\s*[-*] \[)(?<box>[ xX])\] `(?<file>[^`]*?)(?::(?<line>\d+))?`(?<text>.*?)<!-- htx:(?<kind>\w+):(?<code>\w+)(?<gone>:gone)? -->(?<rest>(?s:.*))";
     Regex::new(item).expect("the pattern is fixed, and tested")
 });
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d+\b").expect("the pattern is fixed, and tested"));
@@ -52,6 +52,25 @@ impl Finding {
 pub fn update(present: &str, findings: Vec<Finding>) -> (String, Tally) {
     let lines: Vec<_> = present.split_inclusive('\n').map(|line| (line, ITEM.captures(line))).collect();
     let (mut unclaimed, mut claimed): (Vec<_>, _) = (findings.into_iter().map(Some).collect(), HashMap::new());
+    // Where some of several twins were fixed, the line number tells which. Otherwise their order does, as lines move.
+    let mut twins = HashMap::<_, (Vec<_>, HashMap<_, _>)>::new();
+    for (place, item) in lines.iter().enumerate().filter_map(|(place, (_, item))| Some((place, item.as_ref()?))) {
+        let line = item
+            .name("line")
+            .filter(|_| item.name("gone").is_none())
+            .and_then(|line| line.as_str().parse::<usize>().ok());
+        twins
+            .entry((item["kind"].to_owned(), item["code"].to_owned()))
+            .or_default()
+            .0
+            .extend(line.map(|line| (line, place)));
+    }
+    for (index, finding) in unclaimed.iter().flatten().enumerate() {
+        twins.entry((finding.kind(), finding.code_mark())).or_default().1.insert(finding.line, index);
+    }
+    for (items, found) in twins.values().filter(|(items, found)| found.len() < items.len()) {
+        claimed.extend(items.iter().filter_map(|(line, place)| Some((*place, unclaimed[*found.get(line)?].take()?))));
+    }
     // An item takes the finding on its own line of code; only then do open ones take any that is alike.
     for by_code in [true, false] {
         let mut waiting = HashMap::<_, VecDeque<usize>>::new();

@@ -30,7 +30,8 @@ impl QualityResolver for Handlers {
         if report.real() == todo_file.real() {
             return Err(Failure::invalid("`report` and `todo_file` are the same file. Name another checklist."));
         }
-        let (format, mut findings) = reports::parse(report.shown(), &text::decode(&report.read(LARGEST_REPORT)?))?;
+        let bytes = report.read(LARGEST_REPORT)?;
+        let (format, mut findings) = reports::parse(report.shown(), &text::decode(&bytes))?;
         locate(call, &mut findings);
         let _alone = todo_file.lock()?;
         let present = todo_file.text_to_edit()?.filter(|text| mode == Mode::Update && !text.trim().is_empty());
@@ -53,7 +54,7 @@ impl QualityResolver for Handlers {
         Ok(Reply::new(summary, output)
             .with_body("")
             .with_artifacts([todo_file.shown().to_owned()])
-            .with_warnings(dismissed))
+            .with_warnings(dismissed).with_warnings(bytes.is_empty().then(|| "The report is empty, which counts as clean. If the linter did not run, run it and call again: the items reopen.".to_owned())))
     }
 }
 

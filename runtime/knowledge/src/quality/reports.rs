@@ -44,7 +44,11 @@ pub fn parse(name: &str, text: &str) -> Result<(&'static str, Vec<Finding>)> {
     };
     let text = text.trim_start();
     let (format, mut findings) = if text.lines().any(|line| line.starts_with(r#"{"reason":"#)) {
-        ("cargo", text.lines().filter_map(|line| cargo(&serde_json::from_str(line).ok()?)).collect())
+        let findings: Vec<_> = text.lines().filter_map(|line| cargo(&serde_json::from_str(line).ok()?)).collect();
+        if findings.is_empty() && text.contains(r#""build-finished","success":false"#) {
+            return Err(unknown("says that the build failed before any finding"));
+        }
+        ("cargo", findings)
     } else if text.starts_with('{')
         || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
     {
@@ -64,7 +68,7 @@ pub fn parse(name: &str, text: &str) -> Result<(&'static str, Vec<Finding>)> {
             _ => return Err(unknown("is JSON of an unknown kind")),
         }
     } else {
-        let findings = from_text(&COLOUR.replace_all(text, ""));
+        let findings = from_text(&COLOUR.replace_all(text, "").replace("\r\n", "\n").replace('\r', "\n"));
         if findings.is_empty() && !text.is_empty() && !text.lines().any(|line| SAYS_CLEAN.is_match(line)) {
             return Err(unknown("has no findings that can be read, and does not say that there are none"));
         }

@@ -25,10 +25,16 @@ impl K8sAuditor for Handlers {
         let files =
             input.target.files(call, |path| ["yaml", "yml"].contains(&extension_of(path).to_lowercase().as_str()))?;
         let (mut rows, mut workloads, mut warnings) = (Vec::new(), 0, Vec::new());
+        let mut has_unchecked = false;
         for file in &files {
             call.check_cancelled()?;
             match documents(file) {
-                Err(failure) if input.target.is_folder()? => warnings.push(failure.message),
+                Err(failure) if input.target.is_folder()? => {
+                    // A manifest that nobody has checked must not pass CI. Templates and other YAML are none.
+                    let text = file.text_if_present().ok().flatten().unwrap_or_default();
+                    has_unchecked |= text.contains("apiVersion") && !text.contains("{{");
+                    warnings.push(failure.message);
+                }
                 documents => {
                     documents?.iter().for_each(|document| workloads += audit(document, file.shown(), &mut rows))
                 }
@@ -62,7 +68,8 @@ impl K8sAuditor for Handlers {
         );
         let reply =
             Reply::new(summary, K8sAuditorOutput { total: rows.len() as i64, workloads: workloads as i64, findings });
-        let reply = Reply { found_faults: !rows.is_empty(), ..reply }.with_body(body).with_warnings(warnings);
+        let reply =
+            Reply { found_faults: has_unchecked || !rows.is_empty(), ..reply }.with_body(body).with_warnings(warnings);
         Ok(reply.with_artifacts(report.map(|file| file.shown().to_owned())))
     }
 }
