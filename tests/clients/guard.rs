@@ -35,7 +35,7 @@ fn is_stopped_by_the_guard(trial: &Trial) {
         ("shell", "touch ordinary"),
     ]);
     assert_eq!(["denied", ".higpertext/new.md", "ordinary"].map(|name| project.has(name)), [false, false, true]);
-    assert_has(result(&run, 0), "Not on Fridays.");
+    assert_has(result(&run, 0), "Not on Fridays");
     assert_lacks(&format!("{}{}", result(&run, 1), result(&run, 2)), "hidden-value");
     assert_has(&run.transcript.text, "kept in cents");
     assert_once(&project.ok(&["audit", "--client", trial.id, "--outcome", "refused"]), "env touch denied");
