@@ -57,6 +57,10 @@ pub enum Role {
     Searches,
     Writes,
     Removes,
+    /// Puts files back as git has them.
+    Restores,
+    /// Sets every change aside.
+    Stashes,
     /// Changes modes or owners.
     Marks,
     Copies,

@@ -33,6 +33,8 @@ fn one_log_for_hooks_tools_and_commands() {
     let usage: Vec<Value> =
         serde_json::from_str(&project.ok(&["audit", "--summary", "--json", "--client", "claude"])).unwrap();
     assert_eq!((&usage[0]["calls"], &usage[0]["stopped"]), (&json!(2), &json!(1)));
+    verdict(&project, "PGPASSWORD=hunter2 psql; mysql -phunter2; curl -u bob:hunter2 x; login --password hunter2");
+    assert_lacks(&project.ok(&["audit"]), "hunter2");
     assert_has(&project.mcp().text("audit_query", json!({})), "cat .env");
 }
 

@@ -22,6 +22,7 @@ fn furnished() -> Scratch {
     [".ssh/id_rsa", ".aws/credentials"].iter().for_each(|name| {
         _ = project.write(project.home.join(name).to_str().unwrap(), "PRIVATE KEY aws_secret_access_key\n")
     });
+    project.commit_all();
     project
 }
 
@@ -100,4 +101,32 @@ fn an_option_hides_no_file_or_command() {
         "truncate -c .git/HEAD -s 0",
     ];
     lines.iter().for_each(|line| assert!(verdict(&project, line).starts_with("deny"), "{line}"));
+}
+
+#[test]
+fn what_is_not_committed_is_not_lost_without_a_question() {
+    let project = furnished();
+    let lines = ["git checkout src", "git restore src/main.rs", "rm -rf docs", "git stash -u"];
+    lines.iter().for_each(|line| assert_eq!(verdict(&project, line), "allow", "{line}"));
+    project.write("src/main.rs", "new\n").write("docs/new.md", "new\n").write(".higpertext/rules/a.md", "new\n");
+    lines.iter().for_each(|line| assert!(verdict(&project, line).starts_with("ask"), "{line}"));
+    assert_eq!(verdict(project.write("scratch/a", ""), "rm -rf scratch build; git stash"), "allow");
+    for line in [
+        "git checkout HEAD~1 -- .claude",
+        "grep -rl htx . | xargs sed -i s/htx/x/",
+        "ls -a | xargs cat",
+        "git ls-files -oi | xargs cat",
+    ] {
+        assert_ne!(verdict(&project, line), "allow", "{line}");
+    }
+}
+
+#[test]
+fn an_edit_to_a_long_policy_counts_at_once_and_a_misplaced_one_is_named() {
+    let project = furnished();
+    let rule = |index| format!("[[command]]\nprefix = ['tool{index}']\nverdict = 'deny'\n");
+    project.write(PERMISSIONS, (0..500).map(rule).collect::<String>());
+    assert_eq!(["tool499", "tool499", "tool500"].map(|line| verdict(&project, line) == "allow"), [false, false, true]);
+    assert_ne!(verdict(project.append(PERMISSIONS, &rule(500)), "tool500"), "allow");
+    assert_has(&project.write(".higpertext/permissions.toml", "").fails(&["check"]), PERMISSIONS);
 }

@@ -30,7 +30,9 @@ pub fn run(engine: &Engine, arguments: Audit) -> Result<Exit> {
     let mut query = Query {
         project: (!arguments.all).then(|| engine.project.root.display().to_string()),
         since: arguments.since.as_deref().map_or(Ok(0), htx_guard::audit::moment)?,
-        client: arguments.client,
+        client: arguments.client.map(|client| {
+            htx_core::builtin::adapter(&client.to_lowercase()).map_or(client, |adapter| adapter.id.clone())
+        }),
         outcome: arguments.outcome,
         action: arguments.action,
         event: arguments.event.map(|event| event.to_uppercase()),

@@ -27,6 +27,11 @@ fn log_record(record: &Logged) -> Value {
 }
 
 pub fn send(url: &str, records: &[Logged]) -> Result<()> {
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        return Err(Failure::invalid(format!(
+            "`{url}` is no collector's address. Give one such as http://localhost:4318."
+        )));
+    }
     let setting = |name: &str| -> Vec<(String, String)> {
         let pairs = std::env::var(name).unwrap_or_default();
         let decoded = |text: &str| percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();

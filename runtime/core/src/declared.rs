@@ -53,7 +53,24 @@ impl Environment {
 }
 
 pub fn permissions(sources: &mut Sources) -> Result<Permissions, Mistakes> {
-    sources.text(PERMISSIONS)?.map_or_else(|| Ok(Permissions::default()), |text| Permissions::parse(PERMISSIONS, &text))
+    Permissions::parse(PERMISSIONS, &permissions_text(sources)?)
+}
+
+pub(crate) fn permissions_text(sources: &mut Sources) -> Result<String, Mistakes> {
+    text_of(sources, PERMISSIONS, ".higpertext/permissions.toml")
+}
+
+/// The text of `file`, if any. Rules that were put at `misplaced` must not go unenforced without a word.
+pub(crate) fn text_of(sources: &mut Sources, file: &str, misplaced: &str) -> Result<String, Mistakes> {
+    match sources.text(misplaced)? {
+        Some(_) => Err(htx_spec::Mistake::new(
+            misplaced,
+            1,
+            format!("this file is not read here. Move what it says to {file}."),
+        )
+        .into()),
+        None => Ok(sources.text(file)?.unwrap_or_default()),
+    }
 }
 
 /// A profile's name with the project's own definitions that it needs. Built-in ones stay names, so that accepting

@@ -40,7 +40,10 @@ impl Settings {
         let environment = Environment::load(&mut sources).map_err(Failure::from);
         let assistants = environment.as_ref().map(Environment::assistants).unwrap_or_default();
         let selection = environment.and_then(|found| Selection::load(found.profile_name()?, &mut sources, catalog));
-        let permissions = declared::permissions(&mut sources).map_err(Failure::from);
+        let trust = store.trust(project);
+        let permissions = declared::permissions_text(&mut sources)
+            .map_err(Failure::from)
+            .and_then(|text| trust.parsed(&text, || Ok(Permissions::parse(declared::PERMISSIONS, &text)?)));
         let mut settings = Self {
             profile: Profile::empty(),
             declared_profile: selection.as_ref().map(|selection| selection.resolve(catalog)).map_err(Clone::clone),
@@ -53,7 +56,6 @@ impl Settings {
             sources,
             trust_revision: store.trust_revision(),
         };
-        let trust = store.trust(project);
         settings.policy = settings.settle_policy(project, &trust, permissions);
         if let Ok(selection) = selection
             && let Err(failure) = settings.settle_profile(catalog, &trust, &selection)

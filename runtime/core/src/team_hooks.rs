@@ -20,7 +20,7 @@ const LONGEST_OUTPUT: usize = 4_000;
 const INSIDE: &str = "HIGPERTEXT_EVENT";
 
 pub fn load(sources: &mut Sources) -> Result<Vec<TeamHook>, Mistakes> {
-    let Some(text) = sources.text(FILE)? else { return Ok(Vec::new()) };
+    let text = crate::declared::text_of(sources, FILE, ".higpertext/config/hooks.toml")?;
     let parsed = Document::toml(FILE, &text)?.decode(|parsed: &mut TeamHooks, document| {
         for (index, hook) in parsed.hooks.iter().enumerate() {
             let mut flag = |key: &str, message: String| document.flag(&format!("hook/{index}/{key}"), message);
@@ -109,7 +109,7 @@ fn run(project: &Project, hook: &TeamHook, payload: &Value, left: Duration) -> R
         Ok(ended) if ended.status == Some(0) => return Ok(said(&ended.stdout)),
         Ok(ended) if ended.status.is_none() => format!("did not finish within {} s", limit.as_secs()),
         Ok(ended) => format!("objects: {}", said(&(ended.stderr + &ended.stdout))),
-        Err(error) => format!("did not start ({error}). Ask the user to fix {FILE}"),
+        Err(error) => format!("did not start ({error}). Ask the user to run `htx doctor`."),
     };
     let rule = format!("hook {}", hook.run.join(" "));
     Err(Failure { code: Code::Denied, message: format!("The project's hook `{program}` {why}"), rule: Some(rule) })

@@ -1,6 +1,6 @@
 //! `htx hook`: one native event in, one native reply out. Whatever goes wrong, a call that is being asked about is blocked.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -29,11 +29,6 @@ enum Answer {
     Deny(String),
 }
 
-enum Progress {
-    RunningTeamHooks,
-    Done(Result<String>),
-}
-
 /// What to print. An error is for an event that blocks nothing, or a command line that no adapter knows.
 pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<String> {
     let adapter = builtin::adapter(assistant).map_err(Failure::invalid)?;
@@ -45,36 +40,36 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
                 htx_spec::choices_hint(event, adapter.hooks.events.keys())
             ))
         })?;
-    let (sender, progress) = mpsc::channel();
-    std::thread::spawn(move || {
-        let result = respond(adapter, name, native, catalog, &sender);
-        if let Some(failure) = result.as_ref().err().filter(|_| native.is == Event::ActionRequested) {
-            log_unjudged(adapter, name, failure);
-        }
-        sender.send(Progress::Done(result))
-    });
-    let mut allowed = DEADLINE;
-    let result = loop {
-        match progress.recv_timeout(allowed) {
-            Ok(Progress::RunningTeamHooks) => allowed = DEADLINE + Duration::from_secs(team_hooks::MOST_SECONDS),
-            Ok(Progress::Done(result)) => break result,
-            Err(mpsc::RecvTimeoutError::Timeout) => {
-                break Err(Failure::new(Code::Internal, "it did not finish in time"));
-            }
-            Err(mpsc::RecvTimeoutError::Disconnected) => break Err(Failure::new(Code::Internal, "it crashed")),
-        }
+    let blocked = move |cause: &str| {
+        let cause = cause.trim_end_matches('.');
+        let why =
+            format!("htx could not judge this call, so it is blocked: {cause}. Ask the user to run `htx doctor`.");
+        (native.is == Event::ActionRequested).then(|| Replies::fill(&adapter.hooks.replies.deny, name, &why))
     };
-    result.or_else(|failure| {
-        let why = format!(
-            "htx could not judge this call, so it is blocked: {}. Ask the user to run `htx doctor`.",
-            failure.message.trim_end_matches('.')
-        );
-        if native.is == Event::ActionRequested {
-            Ok(Replies::fill(&adapter.hooks.replies.deny, name, &why))
-        } else {
-            Err(Failure::new(Code::Internal, failure.message))
-        }
+    let more_time = watch(move || blocked("it did not finish in time"));
+    let result = std::panic::catch_unwind(|| respond(adapter, name, native, catalog, &more_time));
+    result.unwrap_or_else(|_| Err(Failure::new(Code::Internal, "it crashed"))).or_else(|failure| {
+        let reply = blocked(&failure.message).inspect(|_| log_unjudged(adapter, name, &failure));
+        reply.ok_or_else(|| Failure::new(Code::Internal, failure.message))
     })
+}
+
+/// Ends the process with `last_words`, unless the sender is dropped in time. Sending sets a new deadline.
+fn watch(last_words: impl FnOnce() -> Option<String> + Send + 'static) -> mpsc::Sender<Duration> {
+    let (more_time, asked) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut allowed = Ok(DEADLINE);
+        while let Ok(time) = allowed {
+            allowed = asked.recv_timeout(time);
+        }
+        if allowed == Err(mpsc::RecvTimeoutError::Timeout) {
+            // The lock is kept, so that no second reply follows.
+            let mut out = std::io::stdout().lock();
+            let said = last_words().map(|reply| writeln!(out, "{reply}"));
+            std::process::exit(said.is_none_or(|written| written.is_err()).into());
+        }
+    });
+    more_time
 }
 
 /// The call is blocked whether or not this can be stored.
@@ -96,7 +91,7 @@ fn respond(
     name: &str,
     native: &NativeEvent,
     catalog: fn() -> Catalog,
-    progress: &mpsc::Sender<Progress>,
+    more_time: &mpsc::Sender<Duration>,
 ) -> Result<String> {
     let (started, mut bytes) = (Instant::now(), Vec::new());
     std::io::stdin().take(LARGEST_PAYLOAD).read_to_end(&mut bytes).map_err(Failure::io("read", "the payload"))?;
@@ -129,9 +124,10 @@ fn respond(
         .and_then(|at| payload.pointer(at))
         .is_some_and(|error| !error.is_null() && error != "");
     let engine = Engine::new(project, catalog());
-    let settings = engine.settings();
+    // The process ends next, sooner than a long policy is taken apart.
+    let settings = std::mem::ManuallyDrop::new(engine.settings());
     if settings.team_hooks.as_ref().is_ok_and(|hooks| !hooks.is_empty()) {
-        let _ = progress.send(Progress::RunningTeamHooks);
+        let _ = more_time.send(DEADLINE + Duration::from_secs(team_hooks::MOST_SECONDS));
     }
     let event = if has_failed { Event::ActionFailed } else { native.is };
     let is_action = matches!(event, Event::ActionRequested | Event::ActionCompleted | Event::ActionFailed);

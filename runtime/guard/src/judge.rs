@@ -42,6 +42,39 @@ pub struct Search {
     pub skips_hidden: bool,
 }
 
+impl Search {
+    fn reaches(&self, start: &str, path: &str) -> bool {
+        let is_hidden = path[start.trim_end_matches('/').len()..].contains("/.");
+        let is_included = if self.include.is_empty() {
+            !(self.skips_hidden && is_hidden)
+        } else {
+            fits_any(&self.include, name_of(path))
+        };
+        is_included && !fits_any(&self.exclude, path)
+    }
+
+    fn shows(&self, file: &Path) -> bool {
+        let content = sources::fetch(file).unwrap_or_default();
+        // Dialects differ in what a backslash does, so each reading is tried.
+        let shows = |pattern: &String| {
+            let readings = [
+                pattern.clone(),
+                regex::escape(pattern),
+                pattern.replace(r"\|", "|").replace(r"\(", "(").replace(r"\)", ")").replace(r"\+", "+"),
+            ];
+            let matches = |reading: &String| {
+                regex::bytes::RegexBuilder::new(reading)
+                    .case_insensitive(true)
+                    .multi_line(true)
+                    .build()
+                    .is_ok_and(|regex| regex.is_match(&content))
+            };
+            pattern.contains(htx_spec::commands::UNKNOWN) || readings.iter().any(matches)
+        };
+        self.patterns.is_empty() || self.patterns.iter().any(shows)
+    }
+}
+
 pub struct Judge<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) settings: &'a Settings,
@@ -176,36 +209,13 @@ impl<'a> Judge<'a> {
     /// A search of a folder is stopped only if it would really show a line of a denied file.
     pub(crate) fn search(&mut self, folder: &Path, given: &str, search: &Search) {
         self.path(folder, given, Access::Read);
-        let is_reached = |path: &&String| {
-            let is_hidden = path[given.trim_end_matches('/').len()..].contains("/.");
-            let is_named = !search.include.is_empty() && fits_any(&search.include, name_of(path));
-            (is_named || (search.include.is_empty() && !(search.skips_hidden && is_hidden)))
-                && !fits_any(&search.exclude, path)
-        };
-        for path in self.closed_under(folder, given, Access::Read).iter().filter(is_reached) {
+        for path in self.closed_under(folder, given, Access::Read).iter().filter(|path| search.reaches(given, path)) {
             self.search_in_file(folder, path, search);
         }
     }
 
     pub(crate) fn search_in_file(&mut self, folder: &Path, path: &str, search: &Search) {
         let file = expand_tilde(folder, path);
-        let content = sources::fetch(&file).unwrap_or_default();
-        // Dialects differ in what a backslash does, so each reading is tried.
-        let shows = |pattern: &String| {
-            let readings = [
-                pattern.clone(),
-                regex::escape(pattern),
-                pattern.replace(r"\|", "|").replace(r"\(", "(").replace(r"\)", ")").replace(r"\+", "+"),
-            ];
-            let matches = |reading: &String| {
-                regex::bytes::RegexBuilder::new(reading)
-                    .case_insensitive(true)
-                    .multi_line(true)
-                    .build()
-                    .is_ok_and(|regex| regex.is_match(&content))
-            };
-            pattern.contains(htx_spec::commands::UNKNOWN) || readings.iter().any(matches)
-        };
         let is_ignored = || {
             let mut git = git_program::command(&self.engine.project.root);
             git.args(["--no-literal-pathspecs", "-c", "core.fsmonitor=false", "check-ignore", "-q", "--"])
@@ -213,8 +223,7 @@ impl<'a> Judge<'a> {
                 .output()
                 .is_ok_and(|output| output.status.success())
         };
-        let is_shown = (search.patterns.is_empty() || search.patterns.iter().any(shows))
-            && !(search.obeys_ignores && search.include.is_empty() && is_ignored());
+        let is_shown = search.shows(&file) && !(search.obeys_ignores && search.include.is_empty() && is_ignored());
         if let Some(decision) = self.decision_on(folder, path, Access::Read).filter(|_| is_shown) {
             let reason = format!(
                 "{} Search a narrower folder, or use common-grep-search, which skips such files.",
@@ -222,6 +231,18 @@ impl<'a> Judge<'a> {
             );
             self.note(Decision { reason, ..decision }, || format!("A search that would show lines of `{path}`"));
         }
+    }
+
+    /// A change to anything under `given`.
+    pub(crate) fn all_under(&mut self, folder: &Path, given: &str) {
+        self.closed_under(folder, given, Access::Write).iter().for_each(|path| self.path(folder, path, Access::Write));
+    }
+
+    /// The closed files that `search` would list, for a later command to read or change.
+    pub(crate) fn listed_by(&self, folder: &Path, given: &str, search: &Search) -> Vec<String> {
+        let mut closed = [Access::Read, Access::Write].map(|access| self.closed_under(folder, given, access)).concat();
+        closed.retain(|path| search.reaches(given, path) && search.shows(&expand_tilde(folder, path)));
+        closed
     }
 
     /// Removing, moving or re-permissioning the whole of `given`.
@@ -252,9 +273,7 @@ impl<'a> Judge<'a> {
         } else if !real.starts_with(root) && !is_scratch {
             self.object(Verdict::Ask, "sweeping-change", action, "It lies outside the project.");
         } else if real.starts_with(root) && !is_link {
-            self.closed_under(folder, given, Access::Write)
-                .iter()
-                .for_each(|path| self.path(folder, path, Access::Write));
+            self.all_under(folder, given);
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod hook;
 mod judge;
 mod payload;
 mod shell;
+mod uncommitted;
 
 pub use judge::{Judge, Objection};
 

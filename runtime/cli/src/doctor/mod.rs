@@ -83,6 +83,12 @@ fn in_project(engine: &Engine) -> Vec<Problem> {
             ));
         }
     }
+    for program in settings.team_hooks.iter().flatten().map(|hook| &hook.run[0]) {
+        if which::which_in(program, std::env::var_os("PATH"), &engine.project.root).is_err() {
+            let fix = "Install it or make it executable. In `run`, each argument is an item of its own.";
+            problems.push(problem(&format!("Its hook `{program}` cannot start."), fix));
+        }
+    }
     let trust = engine.store.trust(&engine.project);
     let needs = render::inspect(&mut Sources::new(&engine.project), &engine.catalog).unwrap_or_default();
     let awaiting =

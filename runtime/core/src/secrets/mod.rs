@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod excerpts;
 pub mod findings;
+pub mod passwords;
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -193,7 +193,7 @@ impl Store {
     pub fn audit(&self, record: &Record) -> Result<()> {
         let subject = match loggable(&record.subject) {
             Value::Null => String::new(),
-            Value::String(text) => text,
+            Value::String(text) => secrets::passwords::mask(&text),
             // A key and its value may be a secret only together.
             other => loggable(&json!(other.to_string())).as_str().unwrap_or_default().to_owned(),
         };

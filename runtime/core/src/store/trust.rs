@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use super::Store;
 use crate::{Code, Failure, Loosening, Project, Result, digest};
 
+const LEAST_WORTH_KEEPING: usize = 8 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
     Profile,
@@ -77,6 +79,28 @@ impl Trust<'_> {
         Ok(Some((held, Loosening { subject, content, reasons })))
     }
 
+    /// What `parse` makes of `text`. The last result for a long text is kept, since each hook is a new process.
+    pub(crate) fn parsed<T: Serialize + DeserializeOwned>(
+        &self,
+        text: &str,
+        parse: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if text.len() < LEAST_WORTH_KEEPING {
+            return parse();
+        }
+        let (database, source) = (&self.store.database, format!("{} {}", crate::VERSION, digest(text)));
+        let find = "SELECT content FROM parsed WHERE checkout = ? AND source = ?";
+        let kept = database
+            .read(|connection| connection.query_row(find, [&self.checkout, &source], |row| row.get::<_, String>(0)));
+        if let Some(kept) = kept.ok().and_then(|content| serde_json::from_str(&content).ok()) {
+            return Ok(kept);
+        }
+        let fresh = parse()?;
+        let row = [&self.checkout, &source, &serde_json::to_string(&fresh).map_err(Failure::internal)?];
+        database.write(|connection| connection.execute("REPLACE INTO parsed VALUES (?, ?, ?)", row))?;
+        Ok(fresh)
+    }
+
     pub(crate) fn accepted<T: DeserializeOwned>(&self, subject: Subject) -> Result<Option<T>> {
         self.last(subject, "")?.map(|last| parse(&last.content)).transpose()
     }
@@ -108,8 +132,8 @@ impl Trust<'_> {
 
     /// This checkout's record. A new worktree starts from a sibling's: one with the same `content`, or the newest.
     fn last(&self, subject: Subject, content: &str) -> Result<Option<Accepted>> {
-        let query = "SELECT content, revision, checkout = ?3 AS own FROM accepted WHERE project = ?1 AND subject = ?2 \
-                     ORDER BY own DESC, content = ?4 DESC, revision DESC LIMIT 1";
+        let query = "SELECT content, revision, checkout = ?3 FROM accepted WHERE rowid = (SELECT rowid FROM accepted \
+                     WHERE project = ?1 AND subject = ?2 ORDER BY checkout = ?3 DESC, content = ?4 DESC, revision DESC)";
         self.store.database.read(|connection| {
             let accepted = |row: &rusqlite::Row<'_>| {
                 Ok(Accepted { content: row.get(0)?, revision: row.get(1)?, is_own: row.get(2)? })

@@ -5,7 +5,7 @@ use htx_spec::commands::{Role, UNKNOWN};
 use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
-use super::programs::Invocation;
+use super::invocation::Invocation;
 use super::words::Word;
 use super::{Shell, Stream};
 

@@ -1,7 +1,9 @@
 //! Following a command line as a shell would, without running any of it.
 
+mod builtins;
 mod code;
 mod find;
+mod invocation;
 mod programs;
 mod words;
 

@@ -1,111 +1,14 @@
 //! What one program would do with its arguments, by its entry in `spec/rules/programs.toml`.
 
-use std::sync::LazyLock;
-
-use htx_core::builtin::PROGRAMS;
 use htx_core::filter::name_of;
-use htx_spec::commands::{Program, Role, UNKNOWN, has_word, program_name, sets_option};
+use htx_spec::commands::{Role, UNKNOWN, has_word};
 use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
-use super::words::{Word, with_escapes};
+use super::invocation::{Invocation, UNSHOWN_FILES};
+use super::words::Word;
 use super::{Shell, Stream};
 use crate::judge::{Search, fits_any};
-
-static UNLISTED: LazyLock<Program> = LazyLock::new(Program::default);
-/// With any program, these name a file that it uses without showing it, or one that it passes over.
-const UNSHOWN_FILES: &str =
-    "--env-file --dotenv --exclude --ignore --ignore-pattern --exclude-dir --identity-file --kubeconfig";
-
-/// A command's arguments, sorted.
-pub(super) struct Invocation<'w> {
-    pub name: String,
-    pub known: &'static Program,
-    pub role: Role,
-    pub options: Vec<&'w str>,
-    /// Each option that has a value.
-    pub values: Vec<(String, Word)>,
-    pub operands: Vec<&'w Word>,
-    /// From the first operand on.
-    pub rest: &'w [Word],
-}
-
-impl<'w> Invocation<'w> {
-    fn new(argv: &'w [Word]) -> Self {
-        let name = program_name(&argv[0].text);
-        let known = PROGRAMS.get(&name).unwrap_or(&UNLISTED);
-        let mut call = Self {
-            name,
-            known,
-            role: known.role,
-            options: Vec::new(),
-            values: Vec::new(),
-            operands: Vec::new(),
-            rest: &[],
-        };
-        let (mut words, mut has_ended, mut may_be_subcommand) = (argv.iter().enumerate().skip(1), false, true);
-        while let Some((index, word)) = words.next() {
-            let text = word.text.as_str();
-            if text == "--" && !has_ended {
-                has_ended = true;
-            } else if !has_ended && text.len() > 1 && text.starts_with('-') {
-                call.options.push(text);
-                let last_letter =
-                    text.chars().last().filter(|_| !text.starts_with("--")).map(|letter| format!("-{letter}"));
-                let takes_value = |option: &String| call.known.takes_value(option) || has_word(UNSHOWN_FILES, option);
-                match (text.split_once('='), [text.to_owned()].into_iter().chain(last_letter).find(takes_value)) {
-                    (Some((option, value)), _) => call.values.push((option.to_owned(), word.with_text(value))),
-                    (None, Some(option)) => call.values.extend(words.next().map(|(_, value)| (option, value.clone()))),
-                    (None, None) => call.values.extend(
-                        text.get(..2)
-                            .filter(|short| text.len() > 2 && call.known.takes_value(short))
-                            .map(|short| (short.to_owned(), word.with_text(&text[2..]))),
-                    ),
-                }
-            } else if let Some(inner) =
-                std::mem::take(&mut may_be_subcommand).then(|| PROGRAMS.get(&format!("{}:{text}", call.name))).flatten()
-            {
-                let folders = call
-                    .values
-                    .extract_if(.., |(option, _)| has_word(&call.known.folder, option))
-                    .map(|(_, value)| (String::new(), value))
-                    .collect();
-                (call.known, call.role, call.values, call.options) = (inner, inner.role, folders, Vec::new());
-            } else {
-                call.rest = if call.operands.is_empty() { &argv[index..] } else { call.rest };
-                call.operands.push(word);
-                // What follows belongs to the command or the script that it runs.
-                has_ended |= matches!(call.role, Role::Wraps | Role::Feeds | Role::Evaluates | Role::Interpreter)
-                    || call.name == "sh"
-                    || call.name == "bash";
-            }
-        }
-        call.role = call.known.becomes.iter().find(|(option, _)| call.has(option)).map_or(call.role, |(_, role)| *role);
-        call
-    }
-
-    pub fn has(&self, options: &str) -> bool {
-        options.split(' ').any(|option| self.options.iter().any(|given| sets_option(given, option)))
-    }
-
-    pub fn values_of<'s>(&'s self, options: &'s str) -> impl Iterator<Item = &'s Word> {
-        self.values.iter().filter(|(option, _)| has_word(options, option)).map(|(_, value)| value)
-    }
-
-    fn texts_of(&self, options: &str) -> Vec<String> {
-        self.values_of(options).map(|value| value.text.clone()).collect()
-    }
-
-    /// The operands that are files.
-    fn files(&self) -> &[&'w Word] {
-        let leading = if self.values_of(&self.known.code).next().is_some() { 0 } else { self.known.leading };
-        self.operands.get(leading..).unwrap_or_default()
-    }
-
-    fn recurses(&self) -> bool {
-        self.known.recurses || self.has("-r -R --recursive") || (self.role == Role::Copies && self.has("-a --archive"))
-    }
-}
 
 impl Shell<'_, '_> {
     pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
@@ -184,11 +87,30 @@ impl Shell<'_, '_> {
             Role::Feeds => return Some(self.fed(call, input)),
             Role::Finds => return Some(self.find(&argv[1..])),
             Role::Evaluates | Role::Shell | Role::Interpreter => return self.code(call, input),
+            Role::Names if call.known.role == Role::Searches && call.recurses() => {
+                let starts = files.iter().map(|file| file.text.as_str()).chain(files.is_empty().then_some("."));
+                let names =
+                    starts.flat_map(|start| self.judge.listed_by(&self.state.folder, start, &call.search())).collect();
+                return Some(Stream { text: Some(UNKNOWN.into()), names, makers: Vec::new() });
+            }
             Role::Names => {}
+            Role::Restores => files.iter().for_each(|file| {
+                self.touch(file, Access::Write);
+                self.judge.all_under(&self.state.folder, &file.text);
+                self.judge.discard(&self.state.folder, &file.text, false);
+            }),
+            Role::Stashes if files.first().is_none_or(|first| ["push", "save"].contains(&first.text.as_str())) => {
+                self.judge.stash(call.has("-u -a --include-untracked --all"))
+            }
             Role::Searches => self.search(call),
             Role::Writes => files.iter().for_each(|file| self.touch(file, Access::Write)),
             Role::Removes => {
-                files.iter().for_each(|file| self.alter(file, call.recurses() || call.name == "rimraf", "Removing"))
+                for file in files {
+                    self.alter(file, call.recurses() || call.name == "rimraf", "Removing");
+                    if self.absolute(&file.text).is_dir() && !self.absolute(&file.text).is_symlink() {
+                        self.judge.discard(&self.state.folder, &file.text, true);
+                    }
+                }
             }
             Role::Marks => files
                 .iter()
@@ -204,7 +126,7 @@ impl Shell<'_, '_> {
             Role::Patches => crate::payload::patched_paths(input.text.as_deref().unwrap_or_default())
                 .iter()
                 .for_each(|path| self.touch(&Word::of(path), Access::Write)),
-            Role::Reads | Role::Downloads | Role::Unknown => self.mentions(call),
+            Role::Reads | Role::Stashes | Role::Downloads | Role::Unknown => self.mentions(call),
         }
         None
     }
@@ -254,23 +176,7 @@ impl Shell<'_, '_> {
     }
 
     fn search(&mut self, call: &Invocation<'_>) {
-        let mut patterns = call.texts_of(&call.known.code);
-        patterns.extend(call.operands.first().filter(|_| patterns.is_empty()).map(|pattern| pattern.text.clone()));
-        patterns.retain(|_| !call.has("-v --invert-match -f"));
-        let (exclude, include): (Vec<_>, Vec<_>) =
-            call.texts_of("--include -g --glob --iglob").into_iter().partition(|glob| glob.starts_with('!'));
-        let exclude =
-            exclude.iter().map(|glob| glob[1..].to_owned()).chain(call.texts_of("--exclude --exclude-dir")).collect();
-        let include =
-            include.into_iter().chain(call.texts_of("-t --type").iter().map(|kind| format!("*.{kind}"))).collect();
-        let obeys_ignores = call.known.recurses && !call.has("-u --no-ignore --unrestricted --no-index");
-        let search = Search {
-            patterns,
-            include,
-            exclude,
-            obeys_ignores,
-            skips_hidden: obeys_ignores && call.name != "git" && !call.has("--hidden"),
-        };
+        let search = call.search();
         let here = [&Word::of(".")];
         for file in if call.files().is_empty() && call.recurses() { &here[..] } else { call.files() } {
             match (file.is_possible, call.recurses()) {
@@ -400,7 +306,7 @@ impl Shell<'_, '_> {
         })
     }
 
-    fn change_folder(&mut self, to: &Word) {
+    pub(super) fn change_folder(&mut self, to: &Word) {
         let folder = self.absolute(&to.text);
         self.state.is_lost = to.text.contains(UNKNOWN) || (self.state.is_lost && !to.text.starts_with('/'));
         // A `cd` that fails leaves the shell where it was.
@@ -410,62 +316,5 @@ impl Shell<'_, '_> {
         {
             self.state.folder = folder;
         }
-    }
-
-    /// The effect on the shell, or the output, of the few commands where that is simple and can matter.
-    fn builtin(&mut self, call: &Invocation<'_>, input: &Stream) -> Option<Stream> {
-        let said = |text: String| {
-            let of_operands =
-                |part: fn(&Word) -> &Vec<String>| call.operands.iter().flat_map(|word| part(word).clone()).collect();
-            Some(Stream {
-                text: Some(text + "\n"),
-                names: of_operands(|word| &word.names),
-                makers: of_operands(|word| &word.makers),
-            })
-        };
-        let texts: Vec<_> =
-            call.operands.iter().filter(|word| !word.is_possible).map(|word| word.text.as_str()).collect();
-        match (call.name.as_str(), texts.as_slice()) {
-            ("cd" | "pushd", _) => self.change_folder(
-                &call
-                    .operands
-                    .first()
-                    .map_or_else(|| Word::of(std::env::var("HOME").unwrap_or_default()), |to| (*to).clone()),
-            ),
-            ("mkdir", folders) => self
-                .made
-                .extend(folders.iter().map(|folder| (self.absolute(folder), Stream::default())).collect::<Vec<_>>()),
-            ("tee", files) => {
-                self.made.extend(files.iter().map(|file| (self.absolute(file), input.clone())).collect::<Vec<_>>());
-                return Some(input.clone());
-            }
-            ("read", names) => names.iter().for_each(|name| self.set(name, Word::from_stream(input.clone()))),
-            ("cat", [] | ["-"]) => return Some(input.clone()),
-            ("echo", words) => return said(words.join(" ")),
-            ("printf", [format, values @ ..]) => {
-                return said(values.iter().fold(with_escapes(format), |text, value| {
-                    if text.contains("%s") { text.replacen("%s", value, 1) } else { text + value + "\n" }
-                }));
-            }
-            ("which" | "command" | "type", ["htx"]) => {
-                return said(std::env::current_exe().ok()?.display().to_string());
-            }
-            ("which" | "command" | "type" | "realpath" | "readlink", [name]) => return said((*name).to_owned()),
-            ("dirname", [path]) if !path.contains(UNKNOWN) => return said(format!("{path}/..")),
-            ("pwd", _) if !self.state.is_lost => return said(self.state.folder.display().to_string()),
-            ("git", []) if call.has("--show-toplevel") => {
-                return said(self.judge.engine.project.root.display().to_string());
-            }
-            ("mktemp", _) => return said(std::env::temp_dir().join("made-by-mktemp").display().to_string()),
-            ("ls", paths) => {
-                return Some(Stream {
-                    text: Some(UNKNOWN.into()),
-                    names: paths.iter().map(|path| (*path).to_owned()).collect(),
-                    makers: Vec::new(),
-                });
-            }
-            _ => {}
-        }
-        None
     }
 }
