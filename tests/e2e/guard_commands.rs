@@ -106,11 +106,13 @@ fn an_option_hides_no_file_or_command() {
 #[test]
 fn what_is_not_committed_is_not_lost_without_a_question() {
     let project = furnished();
-    let lines = ["git checkout src", "git restore src/main.rs", "rm -rf docs", "git stash -u"];
+    let lines = ["git checkout src", "git restore --staged --worktree src/main.rs", "rm -rf docs", "git stash -u"];
     lines.iter().for_each(|line| assert_eq!(verdict(&project, line), "allow", "{line}"));
     project.write("src/main.rs", "new\n").write("docs/new.md", "new\n").write(".higpertext/rules/a.md", "new\n");
     lines.iter().for_each(|line| assert!(verdict(&project, line).starts_with("ask"), "{line}"));
     assert_eq!(verdict(project.write("scratch/a", ""), "rm -rf scratch build; git stash"), "allow");
+    assert_eq!(verdict(&project, "for name in $(ls docs); do rm -rf docs/$name/dist; done"), "allow");
+    assert!(verdict(&project, "cp .env.example src/.env").starts_with("ask"));
     for line in [
         "git checkout HEAD~1 -- .claude",
         "grep -rl htx . | xargs sed -i s/htx/x/",

@@ -76,7 +76,8 @@ impl<'w> Invocation<'w> {
                     || call.name == "bash";
             }
         }
-        call.role = call.known.becomes.iter().find(|(option, _)| call.has(option)).map_or(call.role, |(_, role)| *role);
+        call.role =
+            call.known.becomes.iter().rfind(|(option, _)| call.has(option)).map_or(call.role, |(_, role)| *role);
         call
     }
 

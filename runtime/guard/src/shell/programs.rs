@@ -107,7 +107,8 @@ impl Shell<'_, '_> {
             Role::Removes => {
                 for file in files {
                     self.alter(file, call.recurses() || call.name == "rimraf", "Removing");
-                    if self.absolute(&file.text).is_dir() && !self.absolute(&file.text).is_symlink() {
+                    let path = self.absolute(&file.text);
+                    if !file.is_possible && path.is_dir() && !path.is_symlink() {
                         self.judge.discard(&self.state.folder, &file.text, true);
                     }
                 }
@@ -250,7 +251,14 @@ impl Shell<'_, '_> {
                 self.touch(&Word::of(format!("{}/{}", destination.text, name_of(&source.text))), Access::Write);
             }
         }
-        if !is_remote(destination) {
+        // A new `.env` from its example loses and shows nothing, so a person may allow it.
+        let is_from_example = call.name == "cp" && sources.iter().all(|source| source.text.ends_with(".example"));
+        if is_from_example
+            && self.absolute(&destination.text).symlink_metadata().is_err()
+            && name_of(&destination.text).starts_with(".env")
+        {
+            self.touch(&Word { is_possible: true, ..destination.clone() }, Access::Write);
+        } else if !is_remote(destination) {
             self.alter(destination, call.options.iter().any(|option| option.starts_with("--delete")), "Mirroring over");
         }
     }
