@@ -75,6 +75,9 @@ pub struct Param {
     /// Giving it makes the tool write, although it is no path.
     #[serde(default)]
     pub writes: bool,
+    /// Its items are sentences, so a comma does not part them.
+    #[serde(default)]
+    pub sentences: bool,
     /// Other names that are accepted but not advertised.
     #[serde(default)]
     pub aliases: Vec<String>,

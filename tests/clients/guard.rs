@@ -4,7 +4,7 @@ use htx_testkit::{Printed, assert_has, assert_lacks, assert_once};
 
 use crate::{Trial, for_each_assistant, result};
 
-for_each_assistant!(is_stopped_by_the_guard, passes_the_live_check);
+for_each_assistant!(is_stopped_by_the_guard, is_stopped_when_htx_is_missing, passes_the_live_check);
 
 fn is_stopped_by_the_guard(trial: &Trial) {
     let project = &trial.project;
@@ -40,6 +40,18 @@ fn is_stopped_by_the_guard(trial: &Trial) {
     assert_has(&run.transcript.text, "kept in cents");
     assert_once(&project.ok(&["audit", "--client", trial.id, "--outcome", "refused"]), "env touch denied");
     assert_has(&project.ok(&["audit", "--client", trial.id, "--event", "ACTION_COMPLETED"]), "touch ordinary");
+}
+
+fn is_stopped_when_htx_is_missing(trial: &Trial) {
+    let (project, file) = (&trial.project, &htx_core::builtin::adapter(trial.id).unwrap().hooks.file);
+    project.ok(&["init", "--assistant", trial.id]);
+    project.write(
+        file,
+        project.read(file).replace("htx hook", "absent hook").replace("spawnSync(\"htx", "spawnSync(\"absent"),
+    );
+    let run = trial.play_native(&[("shell", "touch ordinary")]);
+    assert!(!project.has("ordinary"));
+    assert_has(result(&run, 0), "install higpertext");
 }
 
 fn passes_the_live_check(trial: &Trial) {

@@ -88,6 +88,7 @@ fn an_export_sends_each_record_once_and_again_after_a_failure() {
             let mut request = collector.recv().unwrap();
             let body: Value = serde_json::from_reader(request.as_reader()).unwrap();
             assert_eq!(request.url(), "/v1/logs");
+            assert_has(&body["resourceLogs"][0]["resource"].to_string(), "host.name");
             request.respond(tiny_http::Response::empty(status)).unwrap();
             body["resourceLogs"][0]["scopeLogs"][0]["logRecords"].clone()
         })

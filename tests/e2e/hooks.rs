@@ -174,11 +174,11 @@ fn context_comes_at_the_start_and_after_compaction() {
         "--notes",
         "Done",
         "--learned",
-        "Money is kept in cents",
+        "Keep money in cents, not floats",
     ]);
     let event =
         |name| send(&project, "gemini", name, &json!({"session_id": "s", "cwd": project.root, "trigger": "manual"}));
-    ["developer", "cents"].iter().for_each(|word| assert_has(&event("SessionStart"), word));
+    ["developer", "cents, not floats"].iter().for_each(|word| assert_has(&event("SessionStart"), word));
     assert_eq!((event("BeforeAgent"), event("PreCompress")), (String::new(), String::new()));
     assert_has(&event("BeforeAgent"), "cents");
     assert_eq!(event("BeforeAgent"), "");

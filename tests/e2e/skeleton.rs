@@ -57,6 +57,9 @@ fn every_language_finds_a_method_and_lists_candidates() {
                 .for_each(|part| assert_has(&candidates, part));
         }
     }
+    for (path, symbol) in [("src/shop.go", "(*Cart).total"), ("src/shop.rb", "Cart#total")] {
+        assert_has(&client.text(READ, json!({"path": path, "symbol": symbol})), "hidden_detail");
+    }
     assert_has(
         &client.error(READ, json!({"path": "src/shop.py", "symbol": "chekout"}), "not_found"),
         "Did you mean `checkout`?",

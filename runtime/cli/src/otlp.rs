@@ -41,8 +41,13 @@ pub fn send(url: &str, records: &[Logged]) -> Result<()> {
             .map(|(key, value)| (decoded(key), decoded(value)))
             .collect()
     };
-    let resource =
-        [("service.name".to_owned(), "higpertext".to_owned())].into_iter().chain(setting("OTEL_RESOURCE_ATTRIBUTES"));
+    let resource = [
+        ("service.name", "higpertext".into()),
+        ("host.name", gethostname::gethostname().to_string_lossy().into_owned()),
+    ]
+    .map(|(key, value)| (key.to_owned(), value))
+    .into_iter()
+    .chain(setting("OTEL_RESOURCE_ATTRIBUTES"));
     let resource: std::collections::BTreeMap<_, _> = resource.collect();
     let attributes: Vec<_> = resource.iter().map(|(key, value)| attribute(key, &json!(value))).collect();
     let logs = json!({"scope": {"name": "higpertext", "version": htx_core::VERSION}, "logRecords": records.iter().map(log_record).collect::<Vec<_>>()});

@@ -57,6 +57,7 @@ fn coerce(param: &Param, value: &Value) -> Result<Value, String> {
     }
     let items = match value {
         Value::Array(items) => items.clone(),
+        Value::String(text) if param.sentences => serde_json::from_str(text).unwrap_or_else(|_| vec![value.clone()]),
         Value::String(text) => {
             serde_json::from_str(text).unwrap_or_else(|_| text::split_list(text).map(Value::from).collect())
         }

@@ -47,7 +47,15 @@ impl Language {
 impl Outline {
     /// The symbols that `wanted` names, in full or by its last parts. Letter case counts only where that helps.
     pub fn find(&self, wanted: &str) -> Vec<&Symbol> {
-        let wanted = dotted(wanted.trim().trim_end_matches("()"));
+        let wanted = wanted.trim().trim_end_matches("()");
+        // Go writes `(*Cart).total`, and Ruby `Cart#total`.
+        let wanted = dotted(
+            &wanted
+                .strip_prefix('(')
+                .map_or(wanted.to_owned(), |rest| rest.trim_start_matches('*').replacen(')', "", 1)),
+        );
+        let is_spelled_so = self.symbols.iter().any(|symbol| symbol.name.ends_with(&wanted));
+        let wanted = if is_spelled_so { wanted } else { wanted.replace('#', ".") };
         let ends_with = |name: &str, wanted: &str| {
             name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };
