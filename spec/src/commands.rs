@@ -265,10 +265,12 @@ impl CommandRule {
 
     pub fn fit(&self, command: &Parsed<'_>) -> Fit {
         let Some((program, rest)) = self.prefix.split_first() else { return Fit::No };
+        // A plain name changes only by losing its version, as `python3` does.
+        let may_be_respelled = program.starts_with(&command.name)
+            || !program.bytes().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == b'-');
         let is_program = *program == command.name
             || (program.contains(['*', '{']) && fast_glob::glob_match(program, &command.name))
-            || (!program.bytes().all(|letter| letter.is_ascii_lowercase() || letter == b'-')
-                && program_name(program) == command.name);
+            || (may_be_respelled && program_name(program) == command.name);
         if !is_program {
             return Fit::No;
         }

@@ -100,5 +100,5 @@ pub fn markdown_text(text: &str) -> String {
 }
 
 pub fn with_plain_line_ends(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }

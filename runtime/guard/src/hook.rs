@@ -2,11 +2,11 @@
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
 use htx_core::builtin::{self, ADAPTERS};
-use htx_core::store::{Record, Verdict as Outcome};
+use htx_core::store::{Record, Store, Verdict as Outcome};
 use htx_core::team_hooks::{self, Occurrence};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result, Settings, digest, text};
 use htx_knowledge::memory;
@@ -58,6 +58,11 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
 fn watch(last_words: impl FnOnce() -> Option<String> + Send + 'static) -> mpsc::Sender<Duration> {
     let (more_time, asked) = mpsc::channel();
     std::thread::spawn(move || {
+        // This thread would only wait, so it reads the rules while the other opens the project.
+        LazyLock::force(&builtin::PATH_RULES);
+        LazyLock::force(&builtin::PROGRAMS);
+        LazyLock::force(&builtin::COMMAND_RULES);
+        LazyLock::force(&htx_core::secrets::DETECTOR);
         let mut allowed = Ok(DEADLINE);
         while let Ok(time) = allowed {
             allowed = asked.recv_timeout(time);
@@ -74,7 +79,7 @@ fn watch(last_words: impl FnOnce() -> Option<String> + Send + 'static) -> mpsc::
 
 /// The call is blocked whether or not this can be stored.
 fn log_unjudged(adapter: &Adapter, name: &str, failure: &Failure) {
-    let _ = htx_core::store::Store::default().audit(&Record {
+    let _ = Store::default().audit(&Record {
         door: "hook".to_owned(),
         client: adapter.id.clone(),
         events: vec![Event::ActionRequested],
@@ -123,7 +128,12 @@ fn respond(
         .as_ref()
         .and_then(|at| payload.pointer(at))
         .is_some_and(|error| !error.is_null() && error != "");
-    let engine = Engine::new(project, catalog());
+    let (store, catalog) = std::thread::scope(|scope| {
+        let (store, catalog) = (scope.spawn(Store::opened), catalog());
+        (store.join().unwrap_or_default(), catalog)
+    });
+    let mut engine = Engine::new(project, catalog);
+    engine.store = store;
     // The process ends next, sooner than a long policy is taken apart.
     let settings = std::mem::ManuallyDrop::new(engine.settings());
     if settings.team_hooks.as_ref().is_ok_and(|hooks| !hooks.is_empty()) {

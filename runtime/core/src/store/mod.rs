@@ -27,6 +27,15 @@ impl Default for Store {
     }
 }
 
+impl Store {
+    /// Opened ahead of its first use, which reports a failure to open it.
+    pub fn opened() -> Self {
+        let store = Self::default();
+        let _ = store.database.read(|_| Ok(()));
+        store
+    }
+}
+
 pub fn home() -> Result<PathBuf> {
     let chosen = std::env::var_os("HIGPERTEXT_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let home = chosen.or_else(|| Some(dirs::data_local_dir()?.join("higpertext")));

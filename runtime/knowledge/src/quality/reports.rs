@@ -68,7 +68,7 @@ pub fn parse(name: &str, text: &str) -> Result<(&'static str, Vec<Finding>)> {
             _ => return Err(unknown("is JSON of an unknown kind")),
         }
     } else {
-        let findings = from_text(&COLOUR.replace_all(text, "").replace("\r\n", "\n").replace('\r', "\n"));
+        let findings = from_text(&htx_core::text::with_plain_line_ends(&COLOUR.replace_all(text, "")));
         if findings.is_empty() && !text.is_empty() && !text.lines().any(|line| SAYS_CLEAN.is_match(line)) {
             return Err(unknown("has no findings that can be read, and does not say that there are none"));
         }
