@@ -123,6 +123,16 @@ pub fn program_name(word: &str) -> String {
     if ["python", "pip", "php", "ruby", "perl"].contains(&unversioned) { unversioned } else { name }.to_owned()
 }
 
+/// A line that a shell would split into exactly `words`.
+pub fn shell_line(words: &[String]) -> String {
+    words.iter().map(|word| format!("'{}' ", word.replace('\'', r"'\''"))).collect()
+}
+
+/// The option of a cluster such as `-am` that could take a value.
+pub fn last_short_option(word: &str) -> Option<String> {
+    word.chars().last().filter(|_| !word.starts_with("--")).map(|letter| format!("-{letter}"))
+}
+
 impl Programs {
     pub fn parse(file: &str, text: &str) -> Result<Self, Mistakes> {
         Document::toml(file, text)?.decode(|_, _| ())
@@ -189,8 +199,7 @@ impl<'a> Parsed<'a> {
             if is_option {
                 has_ended = word == "--";
                 parsed.options.push(word);
-                let last_letter =
-                    word.chars().last().filter(|_| !word.starts_with("--")).map(|letter| format!("-{letter}"));
+                let last_letter = last_short_option(word);
                 let takes_value = known.is_some_and(|known| {
                     known.takes_value(word) || last_letter.is_some_and(|last| known.takes_value(&last))
                 });

@@ -42,7 +42,7 @@ pub fn run(engine: &Engine, arguments: &Explain) -> Result<Exit> {
             say(format_args!("htx's own tools: deny. {}", outside.reason));
         }
     } else {
-        let quoted = || arguments.words.iter().map(|word| format!("'{}' ", word.replace('\'', r"'\''"))).collect();
+        let quoted = || htx_spec::commands::shell_line(&arguments.words);
         let line = arguments.command.as_ref().or(sole).cloned().unwrap_or_else(quoted);
         verdict("run", &|judge| judge.command_line(&line, &here))?;
     }

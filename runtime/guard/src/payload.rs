@@ -77,9 +77,7 @@ impl ToolUse {
         match native.does {
             Action::Other => subjects = path_like(&input),
             // Each word of a list is one argument.
-            Action::Shell if subjects.len() > 1 => {
-                subjects = vec![subjects.iter().map(|word| format!("'{}' ", word.replace('\'', r"'\''"))).collect()]
-            }
+            Action::Shell if subjects.len() > 1 => subjects = vec![htx_spec::commands::shell_line(&subjects)],
             _ => {}
         }
         Ok(Self { tool: tool.to_owned(), input, native, subjects })

@@ -221,31 +221,26 @@ impl Store {
                 .optional()?;
             let (last, previous) = newest.map_or_else(|| anchor(connection), Ok)?;
             row.id = last + 1;
-            let (
-                hash,
-                Logged {
-                    id,
-                    at,
-                    project,
-                    door,
-                    client,
-                    session,
-                    events,
-                    action,
-                    subject,
-                    outcome,
-                    rule,
-                    micros,
-                    tokens,
-                    ..
-                },
-            ) = (row.hash_after(&previous), &row);
+            row.hash = row.hash_after(&previous);
             let mut insert =
                 connection.prepare_cached("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
             insert.execute(params![
-                id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash
+                row.id,
+                row.at,
+                row.project,
+                row.door,
+                row.client,
+                row.session,
+                row.events,
+                row.action,
+                row.subject,
+                row.outcome,
+                row.rule,
+                row.micros,
+                row.tokens,
+                row.hash
             ])?;
-            if id % PRUNE_EVERY == 0 { prune(connection, *id) } else { Ok(()) }
+            if row.id % PRUNE_EVERY == 0 { prune(connection, row.id) } else { Ok(()) }
         })
     }
 

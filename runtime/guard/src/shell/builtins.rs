@@ -55,23 +55,15 @@ impl Shell<'_, '_> {
             ("mktemp", _) => return said(std::env::temp_dir().join("made-by-mktemp").display().to_string()),
             ("ls", []) if call.has("-a -A") => {
                 let names = self.judge.glob(&self.state.folder, ".*");
-                return Some(Stream { text: Some(UNKNOWN.into()), names, makers: Vec::new() });
+                return Some(Stream::listing(names));
             }
             ("git", _) if call.has("--others -o") && call.role == Role::Names => {
                 let names = self.judge.closed_under(&self.state.folder, ".", Access::Read);
                 let is_listed = call.has("-i --ignored") || !call.has("--exclude-standard");
-                return Some(Stream {
-                    text: Some(UNKNOWN.into()),
-                    names: if is_listed { names } else { Vec::new() },
-                    makers: Vec::new(),
-                });
+                return Some(Stream::listing(if is_listed { names } else { Vec::new() }));
             }
             ("ls", paths) => {
-                return Some(Stream {
-                    text: Some(UNKNOWN.into()),
-                    names: paths.iter().map(|path| (*path).to_owned()).collect(),
-                    makers: Vec::new(),
-                });
+                return Some(Stream::listing(paths.iter().map(|path| (*path).to_owned()).collect()));
             }
             _ => {}
         }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use htx_core::builtin::PROGRAMS;
-use htx_spec::commands::{Program, Role, has_word, program_name, sets_option};
+use htx_spec::commands::{Program, Role, has_word, last_short_option, program_name, sets_option};
 
 use super::words::Word;
 use crate::judge::Search;
@@ -46,8 +46,7 @@ impl<'w> Invocation<'w> {
                 has_ended = true;
             } else if !has_ended && text.len() > 1 && text.starts_with('-') {
                 call.options.push(text);
-                let last_letter =
-                    text.chars().last().filter(|_| !text.starts_with("--")).map(|letter| format!("-{letter}"));
+                let last_letter = last_short_option(text);
                 let takes_value = |option: &String| call.known.takes_value(option) || has_word(UNSHOWN_FILES, option);
                 match (text.split_once('='), [text.to_owned()].into_iter().chain(last_letter).find(takes_value)) {
                     (Some((option, value)), _) => call.values.push((option.to_owned(), word.with_text(value))),

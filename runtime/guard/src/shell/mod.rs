@@ -68,6 +68,11 @@ fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
 }
 
 impl Stream {
+    /// Unknown text that may name these paths.
+    fn listing(names: Vec<String>) -> Self {
+        Self { text: Some(htx_spec::commands::UNKNOWN.into()), names, makers: Vec::new() }
+    }
+
     fn then(mut self, next: Self) -> Self {
         self.text = self.text.into_iter().chain(next.text).reduce(|first, second| first + &second);
         self.names.extend(next.names);

@@ -91,7 +91,7 @@ impl Shell<'_, '_> {
                 let starts = files.iter().map(|file| file.text.as_str()).chain(files.is_empty().then_some("."));
                 let names =
                     starts.flat_map(|start| self.judge.listed_by(&self.state.folder, start, &call.search())).collect();
-                return Some(Stream { text: Some(UNKNOWN.into()), names, makers: Vec::new() });
+                return Some(Stream::listing(names));
             }
             Role::Names => {}
             Role::Restores => files.iter().for_each(|file| {
