@@ -6,6 +6,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::adapter::Adapter;
 use crate::commands::{CommandRules, Programs};
+use crate::execution::SandboxRules;
 use crate::permissions::PathRules;
 use crate::profile::{self, Known, Library, ProfileSpec};
 use crate::secrets::SecretRule;
@@ -104,6 +105,11 @@ pub fn secret_rules(files: &Files) -> Result<Vec<SecretRule>, Mistakes> {
 pub fn programs(files: &Files) -> Result<Programs, Mistakes> {
     let path = "spec/rules/programs.toml";
     Programs::parse(path, files.get(path).map_or("", String::as_str))
+}
+
+pub fn sandbox_rules(files: &Files) -> Result<SandboxRules, Mistakes> {
+    let path = "spec/rules/sandbox.toml";
+    SandboxRules::parse(path, files.get(path).map_or("", String::as_str))
 }
 
 pub fn command_rules(files: &Files) -> Result<CommandRules, Mistakes> {

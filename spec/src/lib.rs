@@ -6,6 +6,7 @@ pub mod adapter;
 pub mod builtin;
 pub mod commands;
 mod document;
+pub mod execution;
 pub mod headless;
 pub mod hooks;
 pub mod import;

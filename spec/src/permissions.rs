@@ -117,7 +117,7 @@ impl PathRules {
 }
 
 /// What a path pattern counts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Anchor {
     /// The last part of a path, at any depth.

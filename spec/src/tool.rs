@@ -78,6 +78,12 @@ pub struct Param {
     /// Its items are sentences, so a comma does not part them.
     #[serde(default)]
     pub sentences: bool,
+    /// `""` is a value, and not a way to leave it out.
+    #[serde(default)]
+    pub may_be_empty: bool,
+    /// The text fields of each of its `records`, with their descriptions. A `?` after a name makes it optional.
+    #[serde(default)]
+    pub fields: IndexMap<String, String>,
     /// Other names that are accepted but not advertised.
     #[serde(default)]
     pub aliases: Vec<String>,
@@ -92,6 +98,9 @@ pub enum Kind {
     List,
     Path,
     Paths,
+    /// A path that is read and written, and that stands for a link itself.
+    Entry,
+    Records,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -215,18 +224,33 @@ fn is_lowercase_name(name: &str, punctuation: &str) -> bool {
 
 impl Param {
     pub fn writes(&self) -> bool {
-        self.writes || self.access == Some(Access::Write)
+        self.writes || self.kind == Kind::Entry || self.access == Some(Access::Write)
     }
 
     pub fn is_list(&self) -> bool {
-        matches!(self.kind, Kind::List | Kind::Paths)
+        matches!(self.kind, Kind::List | Kind::Paths | Kind::Records)
+    }
+
+    /// Each field's name, and whether it must be given.
+    pub fn field_names(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.fields.keys().map(|name| (name.trim_end_matches('?'), !name.ends_with('?')))
     }
 
     fn schema(&self) -> Value {
         let mut item = match self.kind {
             Kind::Integer => json!({"type": "integer"}),
             Kind::Boolean => json!({"type": "boolean"}),
-            Kind::String | Kind::List | Kind::Path | Kind::Paths => json!({"type": "string"}),
+            Kind::String | Kind::List | Kind::Path | Kind::Paths | Kind::Entry => json!({"type": "string"}),
+            Kind::Records => {
+                let described = self.field_names().zip(self.fields.values());
+                let properties: Map<_, _> = described
+                    .map(|((name, _), description)| {
+                        (name.to_owned(), json!({"type": "string", "description": description}))
+                    })
+                    .collect();
+                let required: Vec<_> = self.field_names().filter(|field| field.1).map(|field| field.0).collect();
+                json!({"type": "object", "properties": properties, "required": required})
+            }
         };
         if !self.choices.is_empty() {
             item["enum"] = json!(self.choices);
@@ -244,7 +268,8 @@ impl Param {
             Kind::Integer => default.as_i64().is_some_and(|number| self.min.is_none_or(|min| number >= min)),
             Kind::Boolean => default.is_boolean(),
             Kind::List | Kind::Paths => default.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
-            Kind::String | Kind::Path => {
+            Kind::Records => false,
+            Kind::String | Kind::Path | Kind::Entry => {
                 default.as_str().is_some_and(|text| self.choices.is_empty() || self.choices.iter().any(|c| c == text))
             }
         });
@@ -252,6 +277,8 @@ impl Param {
             Some("a parameter's name is lower-case letters, digits and `_`.")
         } else if matches!(self.kind, Kind::Path | Kind::Paths) != self.access.is_some() {
             Some("`access` (read or write) goes with the types `path` and `paths`, and only with them.")
+        } else if (self.kind == Kind::Records) == self.fields.is_empty() {
+            Some("`fields` goes with the type `records`, and only with it.")
         } else if self.required && self.default.is_some() {
             Some("a required parameter has no default. Remove one of the two.")
         } else if !default_fits {

@@ -1,8 +1,10 @@
 //! Each job, timed for `htx` and its best peer in turn on the same input. `tests/bench/run` installs the peers.
 
 mod analysing;
+mod changing;
 mod guarding;
 mod rendering;
+mod running;
 mod searching;
 mod serving;
 
@@ -20,6 +22,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("rendering", rendering::run),
     ("analysing", analysing::run),
     ("guarding", guarding::run),
+    ("changing", changing::run),
+    ("running", running::run),
 ];
 
 fn main() {

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use crate::{HTX, median, millis, race, report, report_alone};
 
-const PEER: &str = "filesystem server";
+pub const PEER: &str = "filesystem server";
 
-fn peer(project: &Scratch) -> Mcp {
+pub fn peer(project: &Scratch) -> Mcp {
     Mcp::connect(
         project.command("mcp-server-filesystem").arg(&project.root).stderr(std::process::Stdio::null()),
         json!({}),

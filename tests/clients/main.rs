@@ -4,6 +4,7 @@ mod guard;
 mod linters;
 mod rendered;
 mod spine;
+mod toolchains;
 
 use std::path::PathBuf;
 

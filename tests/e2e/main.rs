@@ -2,6 +2,10 @@
 
 mod audit;
 mod committer;
+mod exec;
+mod file_edits;
+mod file_kills;
+mod file_trees;
 mod git_reading;
 mod grep;
 mod guard_commands;
@@ -18,6 +22,7 @@ mod read;
 mod render_features;
 mod render_ownership;
 mod render_properties;
+mod sandbox;
 mod secrets;
 mod setup;
 mod skeleton;
@@ -28,6 +33,7 @@ use htx_testkit::Scratch;
 
 const HTX: &str = env!("CARGO_BIN_EXE_htx");
 const PERMISSIONS: &str = ".higpertext/config/permissions.toml";
+const EXECUTION: &str = ".higpertext/config/execution.toml";
 const SERVERS: &str = ".higpertext/config/mcp_external.json";
 const ENVIRONMENT: &str = ".higpertext/config/environment.json";
 
@@ -53,6 +59,28 @@ fn with_every_tool(project: Scratch) -> Scratch {
     use_profile(&project, "extends = ['full']\nno_confirm = ['*']");
     project.ok(&["trust", "--yes"]);
     project
+}
+
+/// A project with every tool and this `execution.toml`, trusted.
+fn running(execution: &str) -> Scratch {
+    let project = project();
+    project.write(EXECUTION, execution);
+    with_every_tool(project)
+}
+
+/// A folder on another filesystem than the scratch projects.
+fn other_filesystem() -> tempfile::TempDir {
+    use std::os::unix::fs::MetadataExt;
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    assert_ne!(folder.path().metadata().unwrap().dev(), std::env::temp_dir().metadata().unwrap().dev());
+    folder
+}
+
+/// Waits for something that another process brings about.
+#[track_caller]
+fn eventually(what: &str, is_so: impl Fn() -> bool) {
+    let waited = (0..3_000).any(|_| is_so() || (std::thread::sleep(std::time::Duration::from_millis(10)), false).1);
+    assert!(waited, "it never happened that {what}");
 }
 
 /// Makes the profile `team`, with `text`, the active one, as an edit or a pull would.

@@ -14,7 +14,9 @@ fn shop() -> Scratch {
         "deploy.yaml",
         "kind: Pod\nmetadata:\n  name: shop\nspec:\n  hostPID: true\n  containers: [{name: app}]\n",
     );
+    shop.write(crate::EXECUTION, "allow = ['git']").write("draft.md", "A draft.\n");
     let shop = crate::with_every_tool(shop);
+    shop.ok(&["task", "file_trash", "--path", "draft.md"]);
     shop.ok(&["init"]);
     shop.commit_all().append("README.md", "Prices are in cents.\n").write("server.log", "started\nserving\nstopped\n");
     shop

@@ -33,7 +33,9 @@ fn types_of(family: &str, tool: &ToolSpec) -> TokenStream {
     let handler = type_name(tool);
     let (input, output) = (format_ident!("{handler}Input"), format_ident!("{handler}Output"));
     let choices = tool.params.iter().filter(|(_, param)| !param.choices.is_empty());
-    let choices = choices.map(|(name, param)| choice_type(&choice_name(&handler, name), &param.choices));
+    let choices = choices.map(|(name, param)| choice_type(&own_type_name(&handler, name), &param.choices));
+    let records = tool.params.iter().filter(|(_, param)| param.kind == Kind::Records);
+    let records = records.map(|(name, param)| input_record(&own_type_name(&handler, name), param));
     let fields = tool.params.iter().map(|(name, param)| {
         let (field, kind, description) = (field_name(name), input_type(&handler, name, param), &param.description);
         quote!(#[doc = #description] pub #field: #kind)
@@ -44,6 +46,7 @@ fn types_of(family: &str, tool: &ToolSpec) -> TokenStream {
     let remedy = format!("write `impl {handler} for Handlers`");
     quote! {
         #(#choices)*
+        #(#records)*
 
         pub struct #input { #(#fields),* }
 
@@ -75,7 +78,7 @@ fn entry(tool: &ToolSpec) -> TokenStream {
     }
 }
 
-fn choice_name(handler: &Ident, param: &str) -> Ident {
+fn own_type_name(handler: &Ident, param: &str) -> Ident {
     format_ident!("{handler}{}", param.to_upper_camel_case())
 }
 
@@ -97,16 +100,31 @@ fn choice_type(name: &Ident, choices: &[String]) -> TokenStream {
     }
 }
 
+fn input_record(name: &Ident, param: &Param) -> TokenStream {
+    let (keys, fields): (Vec<_>, Vec<_>) = param.field_names().map(|(key, _)| (key, field_name(key))).unzip();
+    let kinds = param.field_names().map(|(_, required)| if required { quote!(String) } else { quote!(Option<String>) });
+    quote! {
+        pub struct #name { #(pub #fields: #kinds),* }
+
+        impl ::htx_core::Argument for #name {
+            fn from_value(value: &::htx_core::serde_json::Value, call: &::htx_core::Call<'_>) -> ::htx_core::Result<Self> {
+                Ok(Self { #(#fields: ::htx_core::Argument::from_value(&value[#keys], call)?),* })
+            }
+        }
+    }
+}
+
 fn input_type(handler: &Ident, name: &str, param: &Param) -> TokenStream {
     let item = match (param.kind, param.access) {
         (_, Some(Access::Read)) => quote!(::htx_core::ReadPath),
         (_, Some(Access::Write)) => quote!(::htx_core::WritePath),
+        (Kind::Entry, _) => quote!(::htx_core::Entry),
         (Kind::Boolean, _) => return quote!(bool),
         (Kind::Integer, _) if param.min.is_some_and(|min| min >= 0) => quote!(usize),
         (Kind::Integer, _) => quote!(i64),
-        _ if param.choices.is_empty() => quote!(String),
+        (kind, _) if param.choices.is_empty() && kind != Kind::Records => quote!(String),
         _ => {
-            let choice = choice_name(handler, name);
+            let choice = own_type_name(handler, name);
             quote!(#choice)
         }
     };

@@ -73,6 +73,7 @@ pub fn definitions(input: TokenStream) -> TokenStream {
             "path-rules" => json(&builtin::path_rules(files)?),
             "programs" => json(&builtin::programs(files)?),
             "command-rules" => json(&builtin::command_rules(files)?),
+            "sandbox-rules" => json(&builtin::sandbox_rules(files)?),
             "secret-rules" => json(&builtin::secret_rules(files)?),
             _ => return Err(Refusal(format!("there are no definitions named `{name}`"))),
         };

@@ -63,7 +63,8 @@ fn row(name: &str, param: &Param) -> String {
         None => String::new(),
     };
     let aliases = if param.aliases.is_empty() { String::new() } else { format!(" Also {}.", quoted(&param.aliases)) };
-    format!("| `{name}` | {kind} | {default} | {}{aliases} |\n", param.description.replace('|', "\\|"))
+    let fields: String = param.fields.iter().map(|(field, meaning)| format!(" `{field}`: {meaning}")).collect();
+    format!("| `{name}` | {kind} | {default} | {}{fields}{aliases} |\n", param.description.replace('|', "\\|"))
 }
 
 fn shape(family: &Family, fields: &Fields) -> String {
@@ -77,7 +78,9 @@ fn shape(family: &Family, fields: &Fields) -> String {
 fn spelled(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(","),
+        Value::Array(items) if items.iter().all(Value::is_string) => {
+            items.iter().map(spelled).collect::<Vec<_>>().join(",")
+        }
         other => other.to_string(),
     }
 }

@@ -188,7 +188,7 @@ pub struct Audit {
     /// An assistant's id, or an MCP client's name
     #[arg(long, alias = "assistant")]
     pub client: Option<String>,
-    #[arg(long, value_parser = ["ok", "allowed", "started", "failed", "refused", "asked"])]
+    #[arg(long, value_parser = ["ok", "allowed", "started", "failed", "timeout", "refused", "asked"])]
     pub outcome: Option<String>,
     /// A tool, or a command such as "htx trust"
     #[arg(long, alias = "tool")]

@@ -22,6 +22,7 @@ pub fn run(engine: &Engine) -> Result<Exit> {
             Err(failure) => failures.push(failure),
         }
     }
+    failures.extend(htx_core::execution::load(&mut sources).err().map(Failure::from));
     // Planning a render reads every source, and every native file that it would edit.
     let options = Options { hand_edits: HandEdits::Overwrite, ..Options::default() };
     match render::plan(&mut Workspace::new(&engine.project), &engine.catalog, &options, &Consent::AsRecorded) {

@@ -21,6 +21,9 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
             needs.extend((!trust.is_pinned(&need)?).then_some(need));
         }
     }
+    if let Some(gap) = htx_exec::gaps::needs_trust(&settings.declared_execution)? {
+        needs.extend((!trust.is_pinned(&gap)?).then_some(gap));
+    }
     let awaiting = [settings.awaiting_trust(), needs.clone()].concat();
     if awaiting.is_empty() {
         say("Nothing awaits trust.");
@@ -42,6 +45,8 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
     for loosening in &settings.loosenings {
         trust.accept(loosening.subject, &loosening.content)?;
     }
+    let disabled = engine.settings().disabled_programs(&engine.project);
+    disabled.iter().for_each(|failure| complain(format_args!("warning: {failure}")));
     say("Trusted. Run `htx render` to bring the assistants' files in line.");
     Ok(Exit::Done)
 }

@@ -55,6 +55,10 @@ pub fn main() -> ExitCode {
     let result = match words.as_slice() {
         // It runs on every action of every assistant, and building the parser would be a good part of its time.
         [first, assistant, event] if first == "hook" && !event.starts_with('-') => hook(assistant, event),
+        [first, options] if first == htx_exec::HELPER_ARGUMENT => {
+            htx_exec::helper(options);
+            Ok(Exit::Done)
+        }
         _ => parse_and_run(&words),
     };
     let exit = result.unwrap_or_else(|failure| {
@@ -70,6 +74,15 @@ fn hook(assistant: &str, event: &str) -> Result<Exit> {
         terminal::say(reply);
     }
     Ok(Exit::Done)
+}
+
+fn serve_stdio(engine: Engine) -> Result<Exit> {
+    // This pins the programs. A whole team shares the list, so one that is missing here stops only itself.
+    if engine.project.root.join(htx_core::execution::FILE).exists() {
+        let disabled = engine.settings().disabled_programs(&engine.project);
+        disabled.iter().for_each(|failure| terminal::complain(format_args!("warning: {failure}")));
+    }
+    htx_mcp::serve_stdio(engine).map(|()| Exit::Done)
 }
 
 fn parse_and_run(words: &[String]) -> Result<Exit> {
@@ -108,7 +121,7 @@ fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command)
         Command::Profile(command) => profile::run(&engine()?, command),
         Command::Check => check::run(&engine()?),
         Command::Task => task::run(&engine()?, matches),
-        Command::Mcp => htx_mcp::serve_stdio(engine()?).map(|()| Exit::Done),
+        Command::Mcp => serve_stdio(engine()?),
         Command::Trust { yes } => consent::trust(&engine()?, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),
         Command::Hook { assistant, event } => hook(&assistant, &event),

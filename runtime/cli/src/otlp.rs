@@ -20,7 +20,7 @@ fn log_record(record: &Logged) -> Value {
     let present = fields.as_object().into_iter().flatten().filter(|(key, value)| *key != "at" && !value.is_null());
     json!({
         "timeUnixNano": format!("{}000000", record.at),
-        "severityNumber": if ["refused", "failed"].contains(&record.outcome.as_str()) { WARN } else { INFO },
+        "severityNumber": if ["refused", "failed", "timeout"].contains(&record.outcome.as_str()) { WARN } else { INFO },
         "body": {"stringValue": format!("{} {}", record.action, record.outcome)},
         "attributes": present.map(|(key, value)| attribute(&format!("higpertext.{key}"), value)).collect::<Vec<_>>(),
     })

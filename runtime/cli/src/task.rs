@@ -38,7 +38,7 @@ fn flag(name: &str, param: &Param) -> Arg {
         .help(param.description.clone() + &default.unwrap_or_default());
     match param.kind {
         Kind::Boolean => switch(flag),
-        _ if param.is_list() => flag.action(ArgAction::Append),
+        _ if param.is_list() => flag.action(ArgAction::Append).allow_hyphen_values(param.sentences),
         _ if param.choices.is_empty() => flag.allow_hyphen_values(true),
         _ => flag.value_parser(PossibleValuesParser::new(param.choices.clone())).ignore_case(true),
     }
@@ -68,7 +68,7 @@ pub fn run(engine: &Engine, matches: &ArgMatches) -> Result<Exit> {
         say(json!(envelope));
     } else {
         match &envelope.error {
-            Some(error) => terminal::complain(format_args!("error: {error}")),
+            Some(_) => terminal::complain(format_args!("error: {}", envelope.body().trim_end())),
             None => say(format!("{}\n{}", envelope.summary, envelope.body()).trim_end()),
         }
         terminal::warn_all(&envelope.warnings);

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
+use crate::atomic::Draft;
+use crate::place::{Folder, Place, open_unlinked, regular};
 use crate::policy::Decision;
 use crate::project::{resolve, tidy};
 use crate::{Call, Code, Failure, Result, atomic, text};
@@ -24,22 +25,53 @@ pub struct ReadPath {
 #[derive(Clone, Debug)]
 pub struct WritePath(ReadPath);
 
+/// A name that the policy lets this call read and change. If it is a link, it stands for the link.
+#[derive(Clone, Debug)]
+pub struct Entry(WritePath);
+
+impl std::ops::Deref for Entry {
+    type Target = WritePath;
+
+    fn deref(&self) -> &WritePath {
+        &self.0
+    }
+}
+
+impl Entry {
+    pub(crate) fn authorize(call: &Call<'_>, given: &str) -> Result<Self> {
+        let path = authorize_as(call, given, Access::Read, resolve_folder)?;
+        authorize_as(call, given, Access::Write, resolve_folder)?;
+        Ok(Self(WritePath(path)))
+    }
+}
+
+/// `named` with the links among its folders resolved, and its last part left as it is.
+fn resolve_folder(named: &Path) -> io::Result<PathBuf> {
+    named
+        .parent()
+        .zip(named.file_name())
+        .map_or_else(|| resolve(named), |(folder, name)| Ok(resolve(folder)?.join(name)))
+}
+
 pub(crate) fn authorize(call: &Call<'_>, given: &str, access: Access) -> Result<ReadPath> {
+    authorize_as(call, given, access, resolve)
+}
+
+fn authorize_as(
+    call: &Call<'_>,
+    given: &str,
+    access: Access,
+    locate: fn(&Path) -> io::Result<PathBuf>,
+) -> Result<ReadPath> {
     if given.len() > LONGEST_PATH || given.contains('\0') {
         return Err(Failure::invalid(format!("A path has at most {LONGEST_PATH} bytes, and no NUL.")));
     }
     let (project, policy) = (call.project(), call.policy()?);
     let named = project.absolute(given);
-    let real = resolve(&named).map_err(Failure::io("follow", given))?;
+    let real = locate(&named).map_err(Failure::io("follow", given))?;
     let by_name = (real != named).then(|| policy.path_by_name(&tidy(&named), access)).flatten();
     let action = || format!("{} `{given}`", if access == Access::Read { "Reading" } else { "Writing" });
-    match Decision::strictest(policy.path(&real, access).into_iter().chain(by_name)) {
-        Some(decision) if decision.verdict == Verdict::Ask => {
-            call.confirm(format!("{}. {}", action(), decision.reason))?
-        }
-        Some(decision) => return Err(decision.refusal(&action())),
-        None => {}
-    }
+    call.obey(Decision::strictest(policy.path(&real, access).into_iter().chain(by_name)), action)?;
     Ok(ReadPath { shown: project.shown(&real), real })
 }
 
@@ -64,12 +96,15 @@ impl ReadPath {
 
     /// The open file and its size. Never waits on a pipe, and follows no link swapped in since the check.
     pub fn open(&self) -> Result<(File, u64)> {
-        open_unlinked(&self.real).and_then(regular).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidInput => {
-                Failure::new(Code::NotAFile, format!("`{}`: {error}. Name a regular file.", self.shown))
-            }
-            _ => Failure::io("read", &self.shown)(error),
-        })
+        open_unlinked(&self.real).and_then(regular).map_err(Failure::opening(&self.shown))
+    }
+
+    pub fn folder(&self) -> Result<Folder> {
+        Folder::open(&self.real).map_err(Failure::io("open the folder", &self.shown))
+    }
+
+    pub fn place(&self) -> Result<Place> {
+        Place::of(&self.real).map_err(Failure::io("open", &self.shown))
     }
 
     /// The whole file, which is refused above `most` bytes.
@@ -101,15 +136,7 @@ impl ReadPath {
 
 /// The entry that `given` names, itself and not what it links to, for a tool that shows nothing of its content.
 pub(crate) fn authorize_name(call: &Call<'_>, given: &str) -> Result<ReadPath> {
-    let named = tidy(&call.project().absolute(given));
-    let in_real_folder = |(folder, name): (&Path, &std::ffi::OsStr)| resolve(folder).map(|folder| folder.join(name));
-    let real = named
-        .parent()
-        .zip(named.file_name())
-        .map(in_real_folder)
-        .transpose()
-        .map_err(Failure::io("follow", given))?
-        .unwrap_or(named);
+    let real = resolve_folder(&tidy(&call.project().absolute(given))).map_err(Failure::io("follow", given))?;
     match call.policy()?.path(&real, Access::Read) {
         Some(decision) if !call.policy()?.may_scan(&real) => Err(decision.refusal(&format!("Using `{given}`"))),
         _ => Ok(ReadPath { shown: call.project().shown(&real), real }),
@@ -155,21 +182,36 @@ impl WritePath {
 
     /// Fails with [`Code::Conflict`] if the file exists, also if another process has only just made it.
     pub fn create(&self, bytes: &[u8]) -> Result<()> {
-        atomic::create(&self.0.real, bytes).map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => {
-                Failure::new(Code::Conflict, format!("`{}` exists. Choose another name.", self.shown()))
-            }
-            _ => Failure::io("write", self.shown())(error),
-        })
+        let place = self.new_place()?;
+        let draft = Draft::holding(&place.folder, bytes, None);
+        draft.and_then(|draft| draft.name_new(&place)).map_err(Failure::io("create", self.shown()))
+    }
+
+    pub fn place(&self) -> Result<Place> {
+        self.0.place()
+    }
+
+    /// The same, after making the folders above it.
+    pub fn new_place(&self) -> Result<Place> {
+        Place::making_folders(&self.0.real).map_err(Failure::io("make the folders of", self.shown()))
+    }
+
+    pub fn make_folder(&self) -> Result<()> {
+        Folder::make(&self.0.real).map(drop).map_err(Failure::io("make the folder", self.shown()))
     }
 
     pub fn remove(&self) -> Result<()> {
-        std::fs::remove_file(&self.0.real).map_err(Failure::io("remove", self.shown()))
+        self.place()?
+            .folder
+            .handle
+            .remove_file(self.0.real.file_name().unwrap_or_default())
+            .map_err(Failure::io("remove", self.shown()))
     }
 
     /// Keeps other calls, also in other processes, from changing this file until the guard is dropped.
     pub fn lock(&self) -> Result<File> {
-        crate::store::lock_file(&format!("file-{}", &crate::digest(self.0.real.as_os_str().as_encoded_bytes())[..2]))
+        // By folded name, since a file has many spellings where the filesystem ignores case.
+        crate::store::lock_file(&format!("file-{}", &crate::digest(self.0.real.to_string_lossy().to_lowercase())[..2]))
     }
 
     pub fn replace(&self, bytes: &[u8]) -> Result<()> {
@@ -183,35 +225,4 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
     regular(options.read(true).open(path)?)
-}
-
-fn regular(file: File) -> io::Result<(File, u64)> {
-    let metadata = file.metadata()?;
-    if metadata.is_file() {
-        return Ok((file, metadata.len()));
-    }
-    let kind = if metadata.is_dir() { "it is a folder" } else { "it is a pipe, a socket or a device" };
-    Err(io::Error::new(io::ErrorKind::InvalidInput, kind))
-}
-
-#[cfg(unix)]
-fn open_unlinked(path: &Path) -> io::Result<File> {
-    use rustix::fs::{CWD, Mode, OFlags};
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::NOFOLLOW;
-    #[cfg(target_os = "linux")]
-    match rustix::fs::openat2(CWD, path, flags, Mode::empty(), rustix::fs::ResolveFlags::NO_SYMLINKS) {
-        // Old kernels and some container filters lack the call.
-        Err(rustix::io::Errno::NOSYS | rustix::io::Errno::PERM) => {}
-        opened => return Ok(opened?.into()),
-    }
-    let mut handle = rustix::fs::openat(CWD, "/", flags, Mode::empty())?;
-    for part in path.iter().skip(1) {
-        handle = rustix::fs::openat(&handle, part, flags, Mode::empty())?;
-    }
-    Ok(handle.into())
-}
-
-#[cfg(not(unix))]
-fn open_unlinked(path: &Path) -> io::Result<File> {
-    File::open(path)
 }

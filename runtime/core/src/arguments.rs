@@ -4,7 +4,7 @@ use htx_spec::choices_hint;
 use htx_spec::tool::{Kind, Param, ToolSpec};
 use serde_json::{Map, Value};
 
-use crate::{Call, Code, Failure, ReadPath, Result, WritePath, builtin, text};
+use crate::{Call, Code, Entry, Failure, ReadPath, Result, WritePath, builtin, text};
 
 const MOST_LIST_ITEMS: usize = 10_000;
 
@@ -47,7 +47,7 @@ fn same_name(known: &str, given: &str) -> bool {
 
 /// Models fill parameters that they do not mean with `null`, `""` or `[]`.
 fn is_absent(param: &Param, value: &Value) -> bool {
-    let may_be_empty = param.required && param.kind == Kind::String;
+    let may_be_empty = param.may_be_empty || (param.required && param.kind == Kind::String);
     value.is_null() || (value == "" && !may_be_empty) || value.as_array().is_some_and(Vec::is_empty)
 }
 
@@ -57,6 +57,10 @@ fn coerce(param: &Param, value: &Value) -> Result<Value, String> {
     }
     let items = match value {
         Value::Array(items) => items.clone(),
+        Value::String(text) if param.kind == Kind::Records => match serde_json::from_str(text) {
+            Ok(Value::Array(items)) => items,
+            other => vec![other.unwrap_or_default()],
+        },
         Value::String(text) if param.sentences => serde_json::from_str(text).unwrap_or_else(|_| vec![value.clone()]),
         Value::String(text) => {
             serde_json::from_str(text).unwrap_or_else(|_| text::split_list(text).map(Value::from).collect())
@@ -66,7 +70,25 @@ fn coerce(param: &Param, value: &Value) -> Result<Value, String> {
     if items.len() > MOST_LIST_ITEMS {
         return Err(format!("has more than {MOST_LIST_ITEMS} items. Make several calls."));
     }
-    items.iter().map(|item| coerce_one(param, item)).collect()
+    items
+        .iter()
+        .map(|item| if param.kind == Kind::Records { coerce_record(param, item) } else { coerce_one(param, item) })
+        .collect()
+}
+
+fn coerce_record(param: &Param, value: &Value) -> Result<Value, String> {
+    let expected = || {
+        let names: Vec<_> = param.fields.keys().map(|name| format!("\"{name}\": TEXT")).collect();
+        format!("is a list of objects, each {{{}}}.", names.join(", "))
+    };
+    let given = value.as_object().ok_or_else(expected)?.iter().filter(|(_, value)| !value.is_null());
+    let field = |(key, value): (&String, &Value)| match param.field_names().any(|(name, _)| name == key) {
+        true => Ok((key.clone(), coerce_one(param, value).map_err(|_| expected())?)),
+        false => Err(expected()),
+    };
+    let record: Map<_, _> = given.map(field).collect::<Result<_, _>>()?;
+    let is_whole = param.field_names().all(|(name, required)| !required || record.contains_key(name));
+    if is_whole { Ok(record.into()) } else { Err(expected()) }
 }
 
 fn coerce_one(param: &Param, value: &Value) -> Result<Value, String> {
@@ -162,6 +184,12 @@ impl Argument for ReadPath {
 impl Argument for WritePath {
     fn from_value(value: &Value, call: &Call<'_>) -> Result<Self> {
         call.writable(validated(value.as_str())?)
+    }
+}
+
+impl Argument for Entry {
+    fn from_value(value: &Value, call: &Call<'_>) -> Result<Self> {
+        call.entry(validated(value.as_str())?)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use htx_macros::definitions;
 use htx_spec::adapter::Adapter;
 use htx_spec::commands::{CommandRules, Programs};
+use htx_spec::execution::Execution;
 use htx_spec::permissions::{PathRules, Permissions};
 use htx_spec::profile::Library;
 
@@ -16,6 +17,9 @@ pub static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| compiled(definitions!
 pub static COMMAND_RULES: LazyLock<CommandRules> = LazyLock::new(|| compiled(definitions!("command-rules")));
 pub static PERMISSIONS: LazyLock<Permissions> = LazyLock::new(|| {
     Permissions::parse("config/permissions.toml", htx_config::PERMISSIONS).expect("every test loads the defaults")
+});
+pub static EXECUTION: LazyLock<Execution> = LazyLock::new(|| {
+    Execution::parse("config/execution.toml", htx_config::EXECUTION).expect("every test loads the defaults")
 });
 
 pub fn compiled<T: serde::de::DeserializeOwned>(json: &str) -> T {

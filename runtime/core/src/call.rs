@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
-use crate::policy::Policy;
-use crate::{Code, Engine, Failure, Page, Project, ReadPath, Result, Settings, WritePath, access};
+use crate::place::{Metadata, Stamp};
+use crate::policy::{Decision, Policy};
+use crate::{Code, Engine, Entry, Failure, Page, Project, ReadPath, Result, Settings, WritePath, access};
 
 /// Room in an answer for its summary, its warnings and the marker of a cut.
 const ENVELOPE_BYTES: usize = 1_000;
@@ -23,10 +24,13 @@ impl Cancel {
     }
 }
 
+pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
+
 pub struct Call<'a> {
     pub engine: &'a Engine,
     pub settings: &'a Settings,
     pub(crate) cancel: &'a Cancel,
+    pub(crate) progress: Option<&'a Progress>,
     /// Identifies this exact call to an approval.
     pub(crate) fingerprint: &'a (dyn Fn() -> String + Sync),
     pub(crate) approved: OnceLock<Result<bool>>,
@@ -53,14 +57,34 @@ impl Call<'_> {
 
     /// Passes if the command rules allow `argv`, or a person does where they say to ask.
     pub fn authorize_command(&self, argv: &[&str]) -> Result<()> {
-        let action = format!("Running `{}`", argv.join(" "));
-        match self.policy()?.command(argv) {
-            Some(decision) if decision.verdict == Verdict::Deny => Err(decision.refusal(&action)),
+        self.obey(self.policy()?.command(argv), || format!("Running `{}`", argv.join(" ")))
+    }
+
+    /// Refuses `action`, asks a person about it or lets it pass, as `decision` says.
+    pub fn obey(&self, decision: Option<Decision>, action: impl FnOnce() -> String) -> Result<()> {
+        match decision {
+            Some(decision) if decision.verdict == Verdict::Deny => Err(decision.refusal(&action())),
             Some(decision) if decision.verdict == Verdict::Ask => {
-                self.confirm(format!("{action}. {}", decision.reason))
+                self.confirm(format!("{}. {}", action(), decision.reason))
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn entry(&self, given: &str) -> Result<Entry> {
+        Entry::authorize(self, given)
+    }
+
+    /// Remembers the state in which the caller sees `path`, so that it cannot later overwrite a newer one.
+    pub fn note_shown(&self, path: &ReadPath, file: &std::fs::File) {
+        if let Ok(metadata) = Metadata::from_file(file) {
+            crate::locked(&self.engine.shown_files).insert(path.real().to_owned(), Stamp::of(&metadata));
+        }
+    }
+
+    /// Tells a client that has asked for it how a long call is going.
+    pub fn report_progress(&self, message: impl FnOnce() -> String) {
+        self.progress.inspect(|report| report(message()));
     }
 
     pub fn writable(&self, given: &str) -> Result<WritePath> {

@@ -15,6 +15,8 @@ pub struct Reply<T> {
     pub warnings: Vec<String>,
     /// The tool did its job and found what should fail a CI run.
     pub found_faults: bool,
+    /// What went wrong although there is an answer. It is audited, and is the call's error unless `found_faults`.
+    pub setback: Option<Failure>,
 }
 
 impl<T: Serialize> Reply<T> {
@@ -26,6 +28,7 @@ impl<T: Serialize> Reply<T> {
             artifacts: Vec::new(),
             warnings: Vec::new(),
             found_faults: false,
+            setback: None,
         }
     }
 
@@ -49,7 +52,7 @@ impl<T: Serialize> Reply<T> {
     }
 
     pub fn erased(self) -> Result<Reply<Value>> {
-        let Self { summary, data, body, artifacts, warnings, found_faults } = self;
+        let Self { summary, data, body, artifacts, warnings, found_faults, setback } = self;
         Ok(Reply {
             summary,
             data: serde_json::to_value(data).map_err(Failure::internal)?,
@@ -57,6 +60,7 @@ impl<T: Serialize> Reply<T> {
             artifacts,
             warnings,
             found_faults,
+            setback,
         })
     }
 }
@@ -105,6 +109,7 @@ impl Envelope {
     /// The answer without its summary and warnings.
     pub fn body(&self) -> String {
         match (&self.error, &self.body, self.data["text"].as_str()) {
+            (Some(error), Some(body), _) => format!("{error}\n{body}"),
             (Some(error), ..) => error.clone(),
             (_, Some(body), _) => body.clone(),
             (_, _, Some(text)) => text.to_owned(),
@@ -121,8 +126,12 @@ impl Envelope {
 }
 
 impl From<Reply<Value>> for Envelope {
-    fn from(Reply { summary, data, body, artifacts, warnings, found_faults }: Reply<Value>) -> Self {
-        Self { ok: true, summary, data, artifacts, warnings, error: None, body, found_faults }
+    fn from(Reply { summary, mut data, body, artifacts, warnings, found_faults, setback }: Reply<Value>) -> Self {
+        let error = setback.filter(|_| !found_faults).map(|failure| {
+            data["code"] = json!(failure.code);
+            failure.message
+        });
+        Self { ok: error.is_none(), summary, data, artifacts, warnings, error, body, found_faults }
     }
 }
 

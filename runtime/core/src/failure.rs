@@ -6,7 +6,7 @@ use htx_spec::{Mistake, Mistakes};
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// The stable `data.code` of a failed call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     InvalidInput,
@@ -28,6 +28,8 @@ pub enum Code {
     Git,
     Io,
     Storage,
+    Sandbox,
+    Timeout,
     Cancelled,
     Internal,
 }
@@ -62,6 +64,16 @@ impl Failure {
         Self::new(Code::Internal, format!("htx hit a bug of its own: {cause}. Please report it with this call."))
     }
 
+    /// For `map_err`, when `path` was to be opened as a regular file.
+    pub fn opening(path: &str) -> impl FnOnce(io::Error) -> Self {
+        move |error| match error.kind() {
+            io::ErrorKind::InvalidInput => {
+                Self::new(Code::NotAFile, format!("`{path}`: {error}. Name a regular file."))
+            }
+            _ => Self::io("read", path)(error),
+        }
+    }
+
     /// For `map_err`: an I/O error met while trying to `verb` the `path`.
     pub fn io(verb: &str, path: impl Display) -> impl FnOnce(io::Error) -> Self {
         move |error| {
@@ -70,6 +82,7 @@ impl Failure {
                 io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                     (Code::Io, "Check its permissions.")
                 }
+                io::ErrorKind::AlreadyExists => (Code::Conflict, "Choose another name."),
                 io::ErrorKind::StorageFull => (Code::Io, "Free some space and try again."),
                 _ => (Code::Io, "Fix that and try again."),
             };

@@ -17,6 +17,13 @@ pub fn command(folder: &Path) -> Command {
     git
 }
 
+/// The same for a command that only reads, and so must not start the monitor that a repository's configuration names.
+pub fn reading(folder: &Path) -> Command {
+    let mut git = command(folder);
+    git.args(["-c", "core.fsmonitor=false"]);
+    git
+}
+
 /// Long enough for a project's hooks to run its tests.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 

@@ -1,17 +1,20 @@
 //! The one way to call a tool: profile, validate, authorize, confirm, run, redact, cap, audit.
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use htx_spec::hooks::{Action, Event};
 use serde_json::{Map, Value, json};
 
+use crate::place::Stamp;
 use crate::store::{Record, Store, Verdict};
 use crate::team_hooks::{self, Occurrence};
 use crate::{
-    Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Project, Reply, Result, Settings, Tool, arguments, cap,
-    digest, locked, text,
+    Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Progress, Project, Reply, Result, Settings, Tool,
+    arguments, cap, digest, locked, text,
 };
 
 pub struct Engine {
@@ -21,6 +24,8 @@ pub struct Engine {
     /// Tells this process's calls from others' in the audit log.
     session: String,
     settings: Mutex<Option<Arc<Settings>>>,
+    /// Each file as it was when a tool of this process last showed it.
+    pub shown_files: Mutex<HashMap<PathBuf, Stamp>>,
 }
 
 #[derive(Clone, Default)]
@@ -32,6 +37,7 @@ pub struct Request {
     pub door: &'static str,
     pub client: String,
     pub cancel: Cancel,
+    pub progress: Option<Progress>,
 }
 
 pub enum Outcome {
@@ -82,6 +88,7 @@ impl Engine {
             store: Store::default(),
             session: format!("{}-{}", std::process::id(), crate::store::now()),
             settings: Mutex::default(),
+            shown_files: Mutex::default(),
         }
     }
 
@@ -124,7 +131,8 @@ impl Engine {
             }
             call.check_cancelled()?;
             let result = prepared(call);
-            said.extend(fire(if result.is_ok() { Event::ActionCompleted } else { Event::ActionFailed })?);
+            let went_well = result.as_ref().is_ok_and(|reply| reply.setback.is_none());
+            said.extend(fire(if went_well { Event::ActionCompleted } else { Event::ActionFailed })?);
             result.map(|reply| reply.with_warnings(said))
         })
     }
@@ -150,8 +158,9 @@ impl Engine {
         let run = AssertUnwindSafe(|| self.run(&settings, request, job, &mut confirmation));
         let result =
             catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("`{}` panicked", request.tool))));
-        let (verdict, rule) = (Verdict::of(&result), result.as_ref().err().and_then(|failure| failure.rule.clone()));
-        let events = events_of(&result);
+        let failure = result.as_ref().map_or_else(Some, |reply| reply.setback.as_ref());
+        let (verdict, rule) = (Verdict::of(failure), failure.and_then(|failure| failure.rule.clone()));
+        let events = events_of(failure);
         let mut envelope = result.map_or_else(Envelope::from, Envelope::from);
         if let Some(problem) = settings.policy_problem.as_ref().filter(|_| settings.policy.is_ok()) {
             envelope.warnings.push(format!("The last accepted policy holds until this is fixed: {problem}"));
@@ -190,6 +199,7 @@ impl Engine {
             engine: self,
             settings,
             cancel: &request.cancel,
+            progress: request.progress.as_ref(),
             fingerprint: &fingerprint,
             approved: OnceLock::new(),
         };
@@ -204,14 +214,14 @@ impl Engine {
     }
 }
 
-fn events_of(result: &Result<Reply<Value>>) -> Vec<Event> {
-    let last = match result {
-        Ok(_) => Event::ActionCompleted,
-        Err(failure) if failure.code.is_refusal() => return vec![Event::ActionRequested],
-        Err(Failure { code: Code::InvalidInput | Code::UnknownTool | Code::InvalidConfig, .. }) => {
+fn events_of(failure: Option<&Failure>) -> Vec<Event> {
+    let last = match failure {
+        None => Event::ActionCompleted,
+        Some(failure) if failure.code.is_refusal() => return vec![Event::ActionRequested],
+        Some(Failure { code: Code::InvalidInput | Code::UnknownTool | Code::InvalidConfig, .. }) => {
             return vec![Event::ActionRequested, Event::ActionFailed];
         }
-        Err(_) => Event::ActionFailed,
+        Some(_) => Event::ActionFailed,
     };
     vec![Event::ActionRequested, Event::ActionAuthorized, Event::ActionStarted, last]
 }

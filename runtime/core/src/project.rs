@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use crate::{Code, Failure, Result};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Project {
     /// With every link resolved.
     pub root: PathBuf,
@@ -24,8 +24,8 @@ impl Project {
         if let Some(root) = env::var_os("HIGPERTEXT_PROJECT_ROOT").filter(|root| !root.is_empty()) {
             return Self::at(Path::new(&root));
         }
-        let holding = |name: &str| start.ancestors().find(|folder| folder.join(name).exists());
-        Self::at(holding(Self::FOLDER).or_else(|| holding(".git")).unwrap_or(start))
+        let configured = start.ancestors().find(|folder| folder.join(Self::FOLDER).is_dir());
+        Self::at(configured.or_else(|| start.ancestors().find(|folder| folder.join(".git").exists())).unwrap_or(start))
     }
 
     pub fn at(root: &Path) -> Result<Self> {
@@ -67,6 +67,12 @@ impl Project {
         expand_tilde(&self.root, given)
     }
 
+    /// `given`, spelled as where it really leads.
+    pub fn resolved(&self, given: &str) -> String {
+        let path = self.absolute(given);
+        self.shown(&resolve(&path).unwrap_or_else(|_| tidy(&path)))
+    }
+
     /// `path` as answers spell it: relative inside the project, with forward slashes.
     pub fn shown(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
@@ -104,6 +110,13 @@ pub fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidied
+}
+
+/// Those of `paths` that lie in none of the others, sorted.
+pub fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }
 
 /// Where `path` really leads, whether or not its end exists. A dangling link leads to its target.

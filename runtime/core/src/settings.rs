@@ -1,5 +1,6 @@
 //! What holds right now: the project's declarations, limited by what a person has accepted.
 
+use htx_spec::execution::Execution;
 use htx_spec::hooks::TeamHook;
 use htx_spec::permissions::Permissions;
 use htx_spec::profile::Profile;
@@ -24,6 +25,9 @@ pub struct Settings {
     /// The profile as written, or why there is none.
     pub declared_profile: Result<Profile>,
     pub policy: Result<Policy>,
+    /// What programs may do now, and what `execution.toml` asks for.
+    pub execution: Result<Execution>,
+    pub declared_execution: Execution,
     pub assistants: Vec<String>,
     /// Why `permissions.toml` is not the policy in force.
     pub policy_problem: Option<Failure>,
@@ -44,10 +48,13 @@ impl Settings {
         let permissions = declared::permissions_text(&mut sources)
             .map_err(Failure::from)
             .and_then(|text| trust.parsed(&text, || Ok(Permissions::parse(declared::PERMISSIONS, &text)?)));
+        let execution = crate::execution::load(&mut sources).map_err(Failure::from);
         let mut settings = Self {
             profile: Profile::empty(),
             declared_profile: selection.as_ref().map(|selection| selection.resolve(catalog)).map_err(Clone::clone),
             policy: Err(Failure::internal("the policy was not loaded")),
+            declared_execution: execution.clone().unwrap_or_default(),
+            execution,
             assistants,
             policy_problem: permissions.as_ref().err().cloned(),
             warnings: selection.iter().flat_map(|selection| selection.warnings.clone()).collect(),
@@ -57,6 +64,8 @@ impl Settings {
             trust_revision: store.trust_revision(),
         };
         settings.policy = settings.settle_policy(project, &trust, permissions);
+        settings.execution =
+            settings.execution.clone().and_then(|declared| settings.settle_execution(&trust, declared));
         if let Ok(selection) = selection
             && let Err(failure) = settings.settle_profile(catalog, &trust, &selection)
         {
@@ -80,6 +89,17 @@ impl Settings {
             held
         });
         Ok(Policy::new(project, current, held))
+    }
+
+    fn settle_execution(&mut self, trust: &Trust<'_>, current: Execution) -> Result<Execution> {
+        let default = crate::builtin::EXECUTION.clone();
+        let Some((held, loosening)) =
+            trust.settle(Subject::Execution, &current, default, |held| current.widenings(held))?
+        else {
+            return Ok(current);
+        };
+        self.loosenings.push(loosening);
+        Ok(current.within(&held))
     }
 
     fn settle_profile(&mut self, catalog: &Catalog, trust: &Trust<'_>, selection: &Selection) -> Result<()> {
@@ -140,6 +160,7 @@ impl Settings {
             .into_iter()
             .chain(policy)
             .chain(self.team_hooks.as_ref().err())
+            .chain(self.execution.as_ref().err())
             .collect();
         problems.dedup();
         problems

@@ -15,7 +15,7 @@ const SCHEMA: Schema = Schema {
     durable: true,
     migrations: &["
         CREATE TABLE steps (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, label TEXT NOT NULL, writer INTEGER NOT NULL,
+            id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, label TEXT NOT NULL,
             new_folders TEXT NOT NULL, done INTEGER NOT NULL DEFAULT 0
         );
         CREATE TABLE changes (
@@ -56,7 +56,6 @@ pub struct Change {
 pub struct Step {
     id: i64,
     pub label: String,
-    writer: u32,
     new_folders: Vec<String>,
     pub changes: Vec<Change>,
 }
@@ -76,6 +75,7 @@ impl<'a> Journal<'a> {
         let journal =
             Self { project, _lock: store::lock_file(&digest(&key)[..16])?, key, database: Database::new(SCHEMA) };
         if let Some(step) = journal.newest(false)? {
+            crate::staging::sweep();
             journal.roll_back(&step)?;
         }
         Ok(journal)
@@ -100,7 +100,7 @@ impl<'a> Journal<'a> {
         let folders: BTreeSet<&str> = written.flat_map(|change| folders_of(&change.path)).collect();
         let new_folders =
             folders.into_iter().filter(|folder| !self.project.root.join(folder).exists()).map(str::to_owned).collect();
-        let mut step = Step { id: 0, label: label.to_owned(), writer: std::process::id(), new_folders, changes };
+        let mut step = Step { id: 0, label: label.to_owned(), new_folders, changes };
         step.id = self.record(&step)?;
         if let Err(failure) = step.changes.iter().try_for_each(|change| self.apply(change)) {
             self.roll_back(&step)?;
@@ -143,7 +143,6 @@ impl<'a> Journal<'a> {
     /// A file that someone has edited since is theirs, and stays.
     fn roll_back(&self, step: &Step) -> Result<()> {
         for Change { path, before, after } in step.changes.iter().rev() {
-            let _ = fs::remove_file(atomic::staging_path(&self.project.root.join(path), step.writer));
             if Content::read(self.project, path).is_ok_and(|now| now == *after) {
                 self.put(path, before.as_ref())?;
             }
@@ -162,8 +161,8 @@ impl<'a> Journal<'a> {
     fn record(&self, step: &Step) -> Result<i64> {
         self.database.write(|connection| {
             connection.execute(
-                "INSERT INTO steps (project, label, writer, new_folders) VALUES (?, ?, ?, ?)",
-                params![self.key, step.label, step.writer, step.new_folders.join("\0")],
+                "INSERT INTO steps (project, label, new_folders) VALUES (?, ?, ?)",
+                params![self.key, step.label, step.new_folders.join("\0")],
             )?;
             let id = connection.last_insert_rowid();
             let mut insert = connection.prepare("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)")?;
@@ -182,10 +181,10 @@ impl<'a> Journal<'a> {
 
     fn newest(&self, done: bool) -> Result<Option<Step>> {
         self.database.read(|connection| {
-            let query = "SELECT id, label, writer, new_folders FROM steps WHERE project = ? AND done = ? ORDER BY id DESC LIMIT 1";
+            let query = "SELECT id, label, new_folders FROM steps WHERE project = ? AND done = ? ORDER BY id DESC LIMIT 1";
             let step = connection.query_row(query, params![self.key, done], |row| {
-                let new_folders = row.get::<_, String>(3)?.split_terminator('\0').map(str::to_owned).collect();
-                Ok(Step { id: row.get(0)?, label: row.get(1)?, writer: row.get(2)?, new_folders, changes: Vec::new() })
+                let new_folders = row.get::<_, String>(2)?.split_terminator('\0').map(str::to_owned).collect();
+                Ok(Step { id: row.get(0)?, label: row.get(1)?, new_folders, changes: Vec::new() })
             });
             let Some(step) = step.optional()? else { return Ok(None) };
             let query = "SELECT path, before, before_executable, after, after_executable FROM changes WHERE step = ? ORDER BY rowid";

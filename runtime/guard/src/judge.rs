@@ -79,6 +79,8 @@ pub struct Judge<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) settings: &'a Settings,
     pub(crate) policy: &'a Policy,
+    /// The kernel will stop what cannot be told from the words, so that is no reason to ask.
+    pub(crate) is_confined: bool,
     strictest: Option<Objection>,
 }
 
@@ -92,7 +94,13 @@ pub fn fits_any(globs: &[String], path: &str) -> bool {
 
 impl<'a> Judge<'a> {
     pub fn new(engine: &'a Engine, settings: &'a Settings) -> Result<Self> {
-        Ok(Self { engine, settings, policy: settings.policy.as_ref().map_err(Clone::clone)?, strictest: None })
+        Ok(Self {
+            engine,
+            settings,
+            policy: settings.policy.as_ref().map_err(Clone::clone)?,
+            is_confined: false,
+            strictest: None,
+        })
     }
 
     /// The deciding rule, which may be an `allow`. `None` is no objection.
@@ -116,7 +124,9 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn cannot_tell(&mut self, action: String, reason: &str) {
-        self.object(Verdict::Ask, "cannot-tell", action, reason);
+        if !self.is_confined {
+            self.object(Verdict::Ask, "cannot-tell", action, reason);
+        }
     }
 
     /// The objection to `given`, both as it is written and where it leads.
@@ -217,8 +227,8 @@ impl<'a> Judge<'a> {
     pub(crate) fn search_in_file(&mut self, folder: &Path, path: &str, search: &Search) {
         let file = expand_tilde(folder, path);
         let is_ignored = || {
-            let mut git = git_program::command(&self.engine.project.root);
-            git.args(["--no-literal-pathspecs", "-c", "core.fsmonitor=false", "check-ignore", "-q", "--"])
+            let mut git = git_program::reading(&self.engine.project.root);
+            git.args(["--no-literal-pathspecs", "check-ignore", "-q", "--"])
                 .arg(&file)
                 .output()
                 .is_ok_and(|output| output.status.success())

@@ -10,8 +10,8 @@ use crate::Judge;
 
 /// The state and the path, from the top of the checkout, of each change under `given`. Outside git there are none.
 fn changes(folder: &Path, given: &str) -> Vec<(String, String)> {
-    let mut git = git_program::command(folder);
-    git.args(["-c", "core.fsmonitor=false", "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"]);
+    let mut git = git_program::reading(folder);
+    git.args(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"]);
     let listed = git
         .args(["-unormal", "--ignore-submodules", "--", given])
         .output()

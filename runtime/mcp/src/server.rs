@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use htx_core::{Engine, Envelope, Failure, Outcome, Request, builtin};
+use htx_core::{Engine, Envelope, Failure, Outcome, Progress, Request, builtin};
 use htx_spec::tool::Effect;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, ResourceContents, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities,
+    ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{RoleServer, ServerHandler};
+use rmcp::{Peer, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::sync::{Notify, watch};
 
@@ -115,6 +116,16 @@ fn client_name(context: &RequestContext<RoleServer>) -> String {
     context.client_info().map(|client| client.name).unwrap_or_default()
 }
 
+fn progress_to(peer: Peer<RoleServer>, token: ProgressToken) -> Progress {
+    let (runtime, started) = (tokio::runtime::Handle::current(), Instant::now());
+    Arc::new(move |message| {
+        let update =
+            ProgressNotificationParam::new(token.clone(), started.elapsed().as_secs_f64()).with_message(message);
+        let peer = peer.clone();
+        runtime.spawn(async move { peer.notify_progress(update).await });
+    })
+}
+
 fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
     let spec = &tool.spec;
     let only_reads = if read_only { tool.only_reads() } else { !spec.can_write() };
@@ -157,6 +168,7 @@ impl ServerHandler for Server {
             door: "mcp",
             client: client_name(&context),
             cancel: Default::default(),
+            progress: context.meta.get_progress_token().map(|token| progress_to(context.peer.clone(), token)),
         };
         let abandoned = async {
             self.client_goes().await;

@@ -154,8 +154,8 @@ fn tracked_but_skipped(call: &Call<'_>, target: &ReadPath) -> Vec<ReadPath> {
     if !target.real().is_dir() || call.project().checkout().is_none() {
         return Vec::new();
     }
-    let mut git = git_program::command(target.real());
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
+    let mut git = git_program::reading(target.real());
+    git.args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
     git.args(["-x", "node_modules", "-x", ".venv"])
         .args(target.real().join(".ignore").is_file().then_some("--exclude-from=.ignore"));
     let listed = git_program::run(call, &mut git, b"").unwrap_or_default();

@@ -118,7 +118,18 @@ impl Status for Handlers {
             profile: settings.declared_profile.as_ref().ok().map(|profile| profile.name.clone()),
             tools: settings.profile.tools.iter().cloned().collect(),
             assistants: settings.assistants.clone(),
-            problems: settings.problems().iter().map(|failure| failure.message.clone()).collect(),
+            programs: settings
+                .programs(call.project())
+                .iter()
+                .filter(|(_, pinned)| pinned.is_ok())
+                .map(|(entry, _)| (*entry).to_owned())
+                .collect(),
+            problems: settings
+                .problems()
+                .into_iter()
+                .chain(&settings.disabled_programs(call.project()))
+                .map(|failure| failure.message.clone())
+                .collect(),
             awaiting_trust: settings.awaiting_trust(),
         };
         let summary = match &output.profile {
@@ -130,6 +141,7 @@ impl Status for Handlers {
             ("htx", &[format!("{} in {}", output.version, output.root)]),
             ("tools:", &line(&output.tools)),
             ("assistants:", &line(&output.assistants)),
+            ("programs:", &line(&output.programs)),
             ("problem:", &output.problems),
             ("inert until a person runs `htx trust`:", &output.awaiting_trust),
         ]);

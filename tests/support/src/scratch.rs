@@ -139,6 +139,8 @@ impl Scratch {
                 } else if metadata.is_dir() {
                     folders.push(path.clone());
                     "folder".to_owned()
+                } else if !metadata.is_file() {
+                    "special".to_owned()
                 } else {
                     format!("{:?} {}", metadata.permissions(), fs::read(&path).unwrap().escape_ascii())
                 };

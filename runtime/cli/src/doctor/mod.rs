@@ -90,6 +90,17 @@ fn in_project(engine: &Engine) -> Vec<Problem> {
         }
     }
     let trust = engine.store.trust(&engine.project);
+    let disabled = settings.disabled_programs(&engine.project);
+    problems.extend(disabled.iter().map(|failure| problem(&failure.message, "Until then, that entry is disabled.")));
+    match htx_exec::gaps::needs_trust(&settings.declared_execution) {
+        Ok(None) => {}
+        Ok(Some(gap)) if trust.is_pinned(&gap) == Ok(true) => say(format_args!("Note: {gap}.")),
+        Ok(Some(gap)) => {
+            let fix = "Allow user namespaces (see docs/running.md), or accept that with `htx trust`.";
+            problems.push(problem(&format!("No program runs: {gap} ({}).", htx_exec::gaps::causes()), fix));
+        }
+        Err(failure) => problems.push(problem(&failure.message, "`sandbox = false` in execution.toml does without.")),
+    }
     let needs = render::inspect(&mut Sources::new(&engine.project), &engine.catalog).unwrap_or_default();
     let awaiting =
         settings.awaiting_trust().len() + needs.iter().filter(|need| !trust.is_pinned(need).unwrap_or(false)).count();

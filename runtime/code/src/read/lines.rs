@@ -32,6 +32,7 @@ pub struct Line {
 impl<'a> TextFile<'a> {
     pub fn open(call: &'a Call<'a>, path: &'a ReadPath) -> Result<Self> {
         let (file, size) = path.open()?;
+        call.note_shown(path, &file);
         let wanted = if size <= LARGEST_HELD { size } else { text::HEAD_BYTES as u64 };
         let mut head = Vec::with_capacity(wanted as usize);
         file.take(wanted).read_to_end(&mut head).map_err(Failure::io("read", path.shown()))?;

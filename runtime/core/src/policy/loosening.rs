@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use htx_spec::permissions::{CommandRule, Permissions, Verdict};
 use htx_spec::tool::Access;
 
-use crate::project::{resolve, tidy};
 use crate::{Project, builtin};
 
 /// Spells each root as the place where it really leads, so that swapping in a link is a change like any other.
 pub fn with_resolved_roots(project: &Project, mut permissions: Permissions) -> Permissions {
     for root in permissions.read.iter_mut().chain(&mut permissions.write).flatten() {
-        let path = project.absolute(root);
-        *root = project.shown(&resolve(&path).unwrap_or_else(|_| tidy(&path)));
+        *root = project.resolved(root);
     }
     permissions
 }

@@ -1,11 +1,12 @@
 //! The one policy: which paths may be read and written, and which commands may run.
 
+mod carrying;
 mod commands;
 mod loosening;
 mod paths;
 mod pattern;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use htx_spec::permissions::{Permissions, Verdict};
@@ -13,11 +14,12 @@ use htx_spec::tool::Access;
 pub(crate) use loosening::{widenings, with_resolved_roots};
 use paths::{Layer, PathRule};
 use pattern::{Target, fold};
+use serde::{Deserialize, Serialize};
 
 use crate::{Code, Failure, Project};
 
 /// What a rule says about one action.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub verdict: Verdict,
     pub code: Code,
@@ -38,6 +40,7 @@ impl Decision {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Policy {
     project: Project,
     folded_root: String,
@@ -46,7 +49,16 @@ pub struct Policy {
     held: Option<Layer>,
     denials: Vec<PathRule>,
     /// Finding git's hooks folder starts a program, so this waits for the first write.
+    #[serde(serialize_with = "write_settled", deserialize_with = "read_settled")]
     protections: OnceLock<Vec<PathRule>>,
+}
+
+fn write_settled<S: serde::Serializer>(rules: &OnceLock<Vec<PathRule>>, out: S) -> Result<S::Ok, S::Error> {
+    rules.get().serialize(out)
+}
+
+fn read_settled<'de, D: serde::Deserializer<'de>>(input: D) -> Result<OnceLock<Vec<PathRule>>, D::Error> {
+    Vec::deserialize(input).map(OnceLock::from)
 }
 
 impl Policy {
@@ -64,6 +76,10 @@ impl Policy {
     /// The policy of a project that has no `permissions.toml`.
     pub fn by_default(project: &Project) -> Self {
         Self::new(project, with_resolved_roots(project, Permissions::default()), None)
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     /// The last accepted permissions, if looser ones await trust.
@@ -84,9 +100,62 @@ impl Policy {
         if denied.is_some() || access == Access::Read {
             return denied;
         }
-        let protections = self.protections.get_or_init(|| paths::protections(&self.project));
-        let caught = protections.iter().filter(|rule| target.levels().any(|level| rule.catches(level)));
+        self.protection(&target, usize::MAX)
+    }
+
+    fn protections(&self) -> &[PathRule] {
+        self.protections.get_or_init(|| paths::protections(&self.project))
+    }
+
+    fn protection(&self, target: &Target, depth: usize) -> Option<Decision> {
+        let caught =
+            self.protections().iter().filter(|rule| target.levels().take(depth).any(|level| rule.catches(level)));
         Decision::strictest(caught.map(|rule| rule.decision.clone()))
+    }
+
+    /// What is closed of an entry by its own name, whatever holds for the folders above it: `Read` is everything.
+    pub fn closure_of_entry(&self, path: &Path) -> Option<Access> {
+        let target = Target::new(&self.folded_root, path);
+        if self.layers().any(|layer| layer.denial(&self.denials, &target, 1).is_some()) {
+            return Some(Access::Read);
+        }
+        self.protection(&target, 1).map(|_| Access::Write)
+    }
+
+    /// As JSON, for a process that cannot look at the project's configuration itself.
+    pub fn portable(&self) -> crate::Result<String> {
+        self.protections();
+        serde_json::to_string(self).map_err(Failure::internal)
+    }
+
+    /// The outermost folders that are open to each of `accesses`.
+    pub fn roots(&self, accesses: &[Access]) -> Vec<PathBuf> {
+        let named = self
+            .layers()
+            .flat_map(|layer| accesses.iter().flat_map(|access| loosening::roots(&layer.permissions, *access).1));
+        let is_open = |root: &PathBuf| {
+            self.layers()
+                .all(|layer| accesses.iter().all(|access| layer.outside_roots(&self.project, root, *access).is_none()))
+        };
+        crate::project::outermost(
+            named.map(|root| crate::project::tidy(&self.project.root.join(root))).filter(is_open).collect(),
+        )
+    }
+
+    /// What is protected, as absolute globs in lower case.
+    pub fn protected_globs(&self) -> Vec<String> {
+        self.protections()
+            .iter()
+            .flat_map(|rule| &rule.patterns)
+            .map(|pattern| pattern.absolute(&self.folded_root))
+            .collect()
+    }
+
+    /// The patterns of every denial, as they were written.
+    pub fn denied_patterns(&self) -> impl Iterator<Item = &String> {
+        let built_in = crate::builtin::PATH_RULES.deny.iter().flat_map(|rule| &rule.patterns);
+        let sign_ins = crate::builtin::ADAPTERS.iter().flat_map(|adapter| &adapter.credentials);
+        self.layers().flat_map(|layer| &layer.permissions.deny).chain(built_in).chain(sign_ins)
     }
 
     /// For an assistant's own tools, which the roots bind only where the project sets them.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use htx_spec::permissions::{self, Permissions, Verdict};
 use htx_spec::tool::Access;
+use serde::{Deserialize, Serialize};
 
 use super::Decision;
 use super::pattern::{Level, Pattern, Target};
@@ -13,9 +14,10 @@ use crate::{Code, Project, git_program, store};
 
 const ASK_THE_USER: &str = "Tell the user if you need it.";
 
+#[derive(Serialize, Deserialize)]
 pub struct PathRule {
     pub decision: Decision,
-    patterns: Vec<Pattern>,
+    pub patterns: Vec<Pattern>,
     except: Vec<Pattern>,
     /// Whether `allow` can lift it.
     liftable: bool,
@@ -39,6 +41,10 @@ impl PathRule {
     pub fn catches(&self, level: Level<'_>) -> bool {
         let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(level));
         any(&self.patterns) && !any(&self.except)
+    }
+
+    pub fn leads_through(&self, level: Level<'_>) -> bool {
+        self.patterns.iter().any(|pattern| pattern.leads_through(level))
     }
 }
 
@@ -65,7 +71,10 @@ pub fn denials(project: &Project) -> Vec<PathRule> {
 
 pub fn protections(project: &Project) -> Vec<PathRule> {
     let settings = ADAPTERS.iter().flat_map(|adapter| &adapter.protects);
-    let settings = settings.flat_map(|text| Pattern::readings(project, text)).collect();
+    // A folder of settings may be a link, and then the same files have a second name.
+    let linked = settings.clone().map(|text| project.root.join(text.trim_start_matches("**/")));
+    let linked = exactly(linked.filter(|path| path.parent().is_some_and(Path::is_symlink) || path.is_symlink()));
+    let settings = settings.flat_map(|text| Pattern::readings(project, text)).chain(linked).collect();
     let hooks = exactly(git_program::hooks_folder(project).into_iter().chain(project.git_common_dir()));
     let protect = |rule, reason, patterns| PathRule::new(Code::Protected, rule, reason, patterns);
     let mut rules = vec![
@@ -78,6 +87,7 @@ pub fn protections(project: &Project) -> Vec<PathRule> {
     rules
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Layer {
     pub permissions: Permissions,
     /// Each pattern, with the place in `deny` that it came from.

@@ -8,6 +8,7 @@ use crate::project::{Project, resolve, slashed, tidy, user_home};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Pattern {
     anchor: Anchor,
     glob: String,
@@ -104,6 +105,22 @@ impl Pattern {
         let glob = glob.to_lowercase();
         let fixed = |byte: &u8| !b"*?[]{}\\".contains(byte);
         Self { anchor, edges: [glob.bytes().next().filter(fixed), glob.bytes().last().filter(fixed)], glob }
+    }
+
+    pub fn absolute(&self, root: &str) -> String {
+        match self.anchor {
+            Anchor::Name => format!("{root}/**/{}", self.glob),
+            Anchor::Project => format!("{root}/{}", self.glob),
+            Anchor::Home | Anchor::Filesystem => self.glob.clone(),
+        }
+    }
+
+    /// Whether `level` is one of the folders that the pattern spells out on the way to a match.
+    pub fn leads_through(&self, level: Level<'_>) -> bool {
+        let starts = self.glob.match_indices('/').map(|(end, _)| &self.glob[..end]);
+        starts
+            .filter(|start| !start.is_empty() && !start.ends_with("**"))
+            .any(|start| Self::of(self.anchor, start).matches(level))
     }
 
     pub fn matches(&self, level: Level<'_>) -> bool {

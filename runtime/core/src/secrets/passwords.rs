@@ -2,9 +2,10 @@
 
 use super::MASK;
 
-const NAMES: [&str; 5] = ["password", "passwd", "_pwd", "secret", "token"];
+const NAMES: [&str; 6] = ["password", "passwd", "_pwd", "secret", "token", "_key"];
 
-fn is_name(word: &str) -> bool {
+/// Whether an option or a variable of this name holds a secret.
+pub fn is_name(word: &str) -> bool {
     NAMES.iter().any(|name| word.to_ascii_lowercase().ends_with(name))
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Store, now};
 use crate::secrets::{self, Rules};
-use crate::{Code, Project, Result, digest, text};
+use crate::{Code, Failure, Project, Result, digest, text};
 
 const LONGEST_SUBJECT: usize = 2_000;
 const MOST_RECORDS: i64 = 2_000_000;
@@ -32,17 +32,19 @@ pub enum Verdict {
     Allowed,
     Started,
     Failed,
+    Timeout,
     Refused,
     Asked,
 }
 
 impl Verdict {
-    pub fn of<T>(result: &Result<T>) -> Self {
-        match result {
-            Ok(_) => Self::Ok,
-            Err(failure) if failure.code == Code::NeedsConfirmation => Self::Asked,
-            Err(failure) if failure.code.is_refusal() => Self::Refused,
-            Err(_) => Self::Failed,
+    pub fn of(failure: Option<&Failure>) -> Self {
+        match failure.map(|failure| failure.code) {
+            None => Self::Ok,
+            Some(Code::NeedsConfirmation) => Self::Asked,
+            Some(Code::Timeout) => Self::Timeout,
+            Some(code) if code.is_refusal() => Self::Refused,
+            Some(_) => Self::Failed,
         }
     }
 }

@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::home;
+use crate::place::Folder;
 use crate::{Code, Failure, Result, locked};
 
 /// Each start replays the write-ahead log, and folding it into the database costs a disk flush. Do that only now and then.
@@ -105,14 +106,24 @@ fn version(connection: &Connection) -> rusqlite::Result<usize> {
 
 /// Waits until this process alone holds `name`, which it does until the file is dropped or the process dies.
 pub fn lock_file(name: &str) -> Result<File> {
-    let path = private_folder()?.join(format!("{name}.lock"));
+    let path = private_folder("locks")?.join(format!("{name}.lock"));
     let file = private_file(&path)?;
     file.lock().map_err(Failure::io("lock", path.display()))?;
     Ok(file)
 }
 
-fn private_folder() -> Result<PathBuf> {
+/// The folder `name` in the private home.
+pub fn folder(name: &str) -> Result<Folder> {
+    let path = private_folder(name)?;
+    dunce::canonicalize(&path).and_then(|real| Folder::open(&real)).map_err(Failure::io("open", path.display()))
+}
+
+fn private_folder(name: &str) -> Result<PathBuf> {
     let home = home()?;
+    let folder = home.join(name);
+    if folder.is_dir() {
+        return Ok(folder);
+    }
     let unusable = |error| {
         Failure::new(
             Code::Storage,
@@ -125,9 +136,11 @@ fn private_folder() -> Result<PathBuf> {
     if fs::read_dir(&home).map_err(unusable)?.next().is_none() {
         fs::set_permissions(&home, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(unusable)?;
     }
-    let locks = home.join("locks");
-    fs::create_dir_all(&locks).map_err(unusable)?;
-    Ok(locks)
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&folder).map_err(unusable)?;
+    Ok(folder)
 }
 
 fn private_file(path: &Path) -> Result<File> {

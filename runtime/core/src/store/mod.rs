@@ -10,8 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use approvals::Approval;
 pub use audit::{Logged, Query, Record, Usage, Verdict};
-pub use database::lock_file;
-pub(crate) use database::{Database, Schema};
+pub use database::{Database, Schema, folder, lock_file};
 pub use trust::{Subject, Trust};
 
 use crate::{Code, Failure, Result};

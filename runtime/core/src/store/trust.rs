@@ -13,6 +13,7 @@ const LEAST_WORTH_KEEPING: usize = 8 << 10;
 pub enum Subject {
     Profile,
     Permissions,
+    Execution,
 }
 
 impl Subject {
@@ -20,6 +21,7 @@ impl Subject {
         match self {
             Self::Profile => "profile",
             Self::Permissions => "permissions",
+            Self::Execution => "execution",
         }
     }
 }

@@ -55,7 +55,10 @@ impl Shell<'_, '_> {
         // `python -m MODULE` reads its input as data.
         let code = code.filter(|_| call.role != Role::Interpreter || is_stated || !call.has("-m"))?;
         if call.role == Role::Interpreter {
+            // What it finds in the code is a guess, and no part of what the arguments say will run.
+            let certain = self.invoked.len();
             self.foreign_code(&code, &call.name, input);
+            self.invoked.truncate(certain);
             return None;
         }
         let arguments = if is_stated { call.operands.get(1..).unwrap_or_default() } else { &[] };

@@ -46,16 +46,22 @@ struct Shell<'j, 'a> {
     state: State,
     /// Files that this line has written or folders that it has made, with what went into them.
     made: HashMap<PathBuf, Stream>,
+    invoked: Vec<(String, PathBuf)>,
     depth: usize,
     steps: usize,
 }
 
 impl Judge<'_> {
     pub fn command_line(&mut self, line: &str, folder: &Path) {
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("every test of the guard loads the grammar");
-        let state = State { folder: folder.to_owned(), is_lost: false, variables: HashMap::new() };
-        Shell { judge: self, parser, state, made: HashMap::new(), depth: 0, steps: 0 }.script(line, &Stream::default());
+        Shell::new(self, folder).script(line, &Stream::default());
+    }
+
+    /// Judges a program that starts with no shell. Returns each program that the words name to be run, with its folder.
+    pub fn arguments(&mut self, argv: &[String], folder: &Path, is_confined: bool) -> Vec<(String, PathBuf)> {
+        self.is_confined = is_confined;
+        let mut shell = Shell::new(self, folder);
+        shell.invoke(&argv.iter().map(Word::of).collect::<Vec<_>>(), &Stream::default());
+        shell.invoked
     }
 }
 
@@ -81,7 +87,14 @@ impl Stream {
     }
 }
 
-impl Shell<'_, '_> {
+impl<'j, 'a> Shell<'j, 'a> {
+    fn new(judge: &'j mut Judge<'a>, folder: &Path) -> Self {
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("every test of the guard loads the grammar");
+        let state = State { folder: folder.to_owned(), is_lost: false, variables: HashMap::new() };
+        Self { judge, parser, state, made: HashMap::new(), invoked: Vec::new(), depth: 0, steps: 0 }
+    }
+
     fn script(&mut self, source: &str, input: &Stream) -> Stream {
         // The shell joins continued lines before it splits words, and the grammar does not.
         let source = source.replace("\\\n", "").replace(htx_spec::commands::UNKNOWN, "${HTX_UNKNOWN}");
@@ -280,7 +293,9 @@ impl Shell<'_, '_> {
     fn touch(&mut self, file: &Word, access: Access) {
         if !file.is_possible {
             self.judge.path(&self.state.folder, &file.text, access);
-        } else if let Some(decision) = self.judge.decision_on(&self.state.folder, &file.text, access) {
+        } else if let Some(decision) =
+            self.judge.decision_on(&self.state.folder, &file.text, access).filter(|_| !self.judge.is_confined)
+        {
             self.judge.object(
                 htx_spec::permissions::Verdict::Ask,
                 &decision.rule,

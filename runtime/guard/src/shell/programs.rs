@@ -13,6 +13,7 @@ use crate::judge::{Search, fits_any};
 impl Shell<'_, '_> {
     pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
         let Some(program) = argv.first() else { return Stream::default() };
+        self.invoked.push((program.text.clone(), self.state.folder.clone()));
         let line = || format!("Running `{}`", argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
         if name_of(&program.text).contains(UNKNOWN) {
             self.unknown_code(program, line());
@@ -269,6 +270,8 @@ impl Shell<'_, '_> {
             while let Some(((name, value), others)) =
                 rest.split_first().and_then(|(first, others)| Some((first.text.split_once('=')?, others)))
             {
+                // Any file could then stand in for the program.
+                shell.invoked.extend((name == "PATH").then(|| (format!("PATH={value}"), shell.state.folder.clone())));
                 shell.set(name, Word::of(value));
                 rest = others;
             }

@@ -63,17 +63,8 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
     // A hand edit to our part is the render's to report.
     reversal::remove_all(&mut theirs, old.clone(), HandEdits::Overwrite)?;
     let (on_disk, rules) = (Sources::new(workspace.project), instructions::Known::load(workspace)?);
-    let mut ignored = htx_core::git_program::command(&workspace.project.root);
-    ignored.args([
-        "-c",
-        "core.fsmonitor=false",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ]);
+    let mut ignored = htx_core::git_program::reading(&workspace.project.root);
+    ignored.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
     let ignored = ignored.output().map(|output| output.stdout).unwrap_or_default();
     let personal = String::from_utf8_lossy(&ignored).split_terminator('\0').map(str::to_owned).collect();
     let mut importer = Importer {

@@ -1,0 +1,125 @@
+//! The programs that agents may start, each pinned to the file that its name meant when this process first looked.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use htx_spec::execution::{Execution, is_shell};
+use htx_spec::tool::Access;
+use htx_spec::{Mistakes, choices_hint};
+
+use crate::policy::Policy;
+use crate::project::{resolve, tidy};
+use crate::sources::Sources;
+use crate::{Code, Failure, Project, Result, Settings, atomic, declared, locked};
+
+pub const FILE: &str = ".higpertext/config/execution.toml";
+
+/// By project and entry.
+static PINS: Mutex<BTreeMap<(PathBuf, String), Result<PathBuf>>> = Mutex::new(BTreeMap::new());
+
+/// Folders are spelled as where they really lead, so that swapping in a link is a change like any other.
+pub fn load(sources: &mut Sources) -> Result<Execution, Mistakes> {
+    let text = declared::text_of(sources, FILE, ".higpertext/execution.toml")?;
+    let mut execution =
+        if text.is_empty() { crate::builtin::EXECUTION.clone() } else { Execution::parse(FILE, &text)? };
+    execution
+        .read
+        .iter_mut()
+        .chain(&mut execution.caches)
+        .for_each(|folder| *folder = sources.project.resolved(folder));
+    Ok(execution)
+}
+
+/// The folders of `PATH` that do not depend on the current one.
+pub fn search_path() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+}
+
+fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf> {
+    let unusable = |why: String| Failure::new(Code::InvalidConfig, format!("{FILE} allows `{entry}`, but {why}"));
+    let is_program = |path: &PathBuf| path.is_file() && atomic::is_executable(path);
+    let found = if entry.contains(['/', '\\']) {
+        let named = tidy(&project.absolute(entry));
+        let missing = || unusable("no program is at that path. Correct it, then restart the server.".to_owned());
+        Some(named.clone()).filter(is_program).ok_or_else(missing)?
+    } else {
+        let ending = if Path::new(entry).extension().is_some() { "" } else { std::env::consts::EXE_SUFFIX };
+        let roots = policy.roots(&[Access::Write]);
+        // An agent could have put it there.
+        let is_writable = |path: &Path| resolve(path).is_ok_and(|real| roots.iter().any(|root| real.starts_with(root)));
+        let candidates =
+            search_path().into_iter().map(|folder| folder.join(format!("{entry}{ending}"))).filter(is_program);
+        let mut passed_over = None;
+        let mut trusted = candidates.filter(|path| {
+            let is_exposed = is_writable(path) || path.parent().is_some_and(is_writable);
+            passed_over = passed_over.take().or_else(|| is_exposed.then(|| project.shown(path)));
+            !is_exposed
+        });
+        trusted.next().ok_or_else(|| {
+            unusable(match passed_over {
+                Some(path) => {
+                    format!("it is only in a folder that agents can write. To mean that copy, write `{path}`.")
+                }
+                None => "it is not on PATH. Install it or give its path, then restart the server.".to_owned(),
+            })
+        })?
+    };
+    let real = resolve(&found).unwrap_or_default();
+    // One BusyBox file is many programs, and acts by the name that it is given.
+    let is_renamed_shell = is_shell(&real.to_string_lossy()) && !real.to_string_lossy().ends_with("box");
+    if is_renamed_shell { Err(unusable("it is a link to a shell. Remove the entry.".to_owned())) } else { Ok(found) }
+}
+
+impl Settings {
+    /// Each trusted entry of the allow-list, with its file or the reason why it is disabled.
+    pub fn programs(&self, project: &Project) -> Vec<(&str, Result<PathBuf>)> {
+        let (Ok(execution), Ok(policy)) = (&self.execution, &self.policy) else { return Vec::new() };
+        let mut pins = locked(&PINS);
+        let mut pinned = |entry: &String| {
+            pins.entry((project.root.clone(), entry.clone())).or_insert_with(|| locate(project, policy, entry)).clone()
+        };
+        execution.allow.iter().map(|entry| (entry.as_str(), pinned(entry))).collect()
+    }
+
+    /// Why some entries of the allow-list are disabled.
+    pub fn disabled_programs(&self, project: &Project) -> Vec<Failure> {
+        self.programs(project).into_iter().filter_map(|(_, pinned)| pinned.err()).collect()
+    }
+
+    /// The file that `word` may start: an allowed name, or the very path that an entry is pinned to.
+    pub fn program(&self, project: &Project, word: &str, folder: &Path) -> Result<PathBuf> {
+        let (execution, programs) = (self.execution.as_ref().map_err(Clone::clone)?, self.programs(project));
+        let as_path = word.contains(['/', '\\']).then(|| tidy(&crate::project::expand_tilde(folder, word)));
+        let is_meant = |entry: &str, pinned: Option<&PathBuf>| match &as_path {
+            Some(path) => {
+                pinned == Some(path) || (entry.contains(['/', '\\']) && tidy(&project.absolute(entry)) == *path)
+            }
+            None => entry == word || Path::new(entry).file_name().is_some_and(|name| name == word),
+        };
+        if let Some((_, pinned)) = programs.iter().find(|(entry, pinned)| is_meant(entry, pinned.as_ref().ok())) {
+            return pinned.clone();
+        }
+        let (code, why) = match () {
+            () if is_shell(word) => {
+                (Code::Denied, "is a shell, and shells cannot be allowed. Run the program itself.".to_owned())
+            }
+            () if self.declared_execution.allow.iter().any(|entry| is_meant(entry, None)) => {
+                (Code::NeedsTrust, format!("is new in {FILE}. Ask the user to run `htx trust`."))
+            }
+            () if execution.allow.is_empty() => (
+                Code::Denied,
+                format!("is not allowed, nor is any other program. A person lists them under `allow` in {FILE}."),
+            ),
+            () => (
+                Code::Denied,
+                format!(
+                    "is not under `allow` in {FILE}, where a person can add it. {}",
+                    choices_hint(word, &execution.allow)
+                ),
+            ),
+        };
+        let message = format!("`{}` {why}", crate::text::shorten(word, 200));
+        Err(Failure { code, message, rule: Some("allow-list".to_owned()) })
+    }
+}

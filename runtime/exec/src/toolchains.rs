@@ -1,0 +1,71 @@
+//! What a program needs of this machine besides the project: its toolchains and its variables.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use htx_core::execution::search_path;
+use htx_core::project::{resolve, user_home};
+use htx_spec::execution::Execution;
+
+use crate::RULES;
+
+pub fn variables(execution: &Execution) -> Vec<(String, String)> {
+    let for_network = RULES.network_variables.iter().chain(&RULES.certificates).filter(|_| execution.network);
+    let globs: Vec<_> = RULES
+        .variables
+        .iter()
+        .chain(RULES.relocated.keys())
+        .chain(for_network)
+        .chain(&execution.env)
+        .map(|glob| glob.to_uppercase())
+        .collect();
+    let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let passed = own.filter(|(name, _)| globs.iter().any(|glob| fast_glob::glob_match(glob, name.to_uppercase())));
+    // A relative folder would let a project's file stand in for a program.
+    let path = env::join_paths(search_path()).ok().and_then(|path| Some(("PATH".to_owned(), path.into_string().ok()?)));
+    RULES.set.clone().into_iter().chain(passed).chain(path).collect()
+}
+
+/// The folder above the first hidden one: `/home/a` for `/home/a/.pyenv/shims`.
+fn home_of(folder: &Path) -> Option<&Path> {
+    folder
+        .ancestors()
+        .filter(|above| above.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")))
+        .last()?
+        .parent()
+}
+
+/// Paths to show, which need not exist. `is_shown` is true of what is visible without them.
+pub fn candidates(programs: &[PathBuf], is_shown: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
+    let targets = programs.iter().flat_map(|program| [Some(program.clone()), resolve(program).ok()]).flatten();
+    let mut folders: BTreeSet<_> =
+        targets.filter_map(|program| Some(program.parent()?.to_owned())).chain(search_path()).collect();
+    folders.retain(|folder| !is_shown(folder));
+    let mut found: BTreeSet<_> = folders.iter().chain(programs).cloned().collect();
+    // Under `sudo` or a changed HOME, the toolchains on PATH are in another home.
+    let own_home = env::home_dir();
+    let homes: BTreeSet<_> = folders.iter().filter_map(|folder| home_of(folder)).chain(own_home.as_deref()).collect();
+    found.extend(homes.iter().flat_map(|home| RULES.toolchains.iter().map(|name| home.join(name))));
+    found.extend(own_home.iter().flat_map(|home| RULES.personal.iter().map(|name| home.join(name))));
+    for prefix in folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|folder| folder.parent()) {
+        // These two hold a person's data beside programs.
+        if !(homes.contains(prefix) || user_home() == Some(prefix) || prefix.ends_with(".local")) {
+            found.extend(RULES.installation.iter().map(|name| prefix.join(name)));
+        }
+    }
+    for (moved, usual) in RULES.relocated.iter().filter_map(|(variable, usual)| Some((path_in(variable)?, usual))) {
+        let parts = RULES.toolchains.iter().filter_map(|name| Path::new(name).strip_prefix(usual).ok());
+        found.extend(if usual.is_empty() { vec![moved] } else { parts.map(|part| moved.join(part)).collect() });
+    }
+    found
+}
+
+fn path_in(variable: &String) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// They are public, although their names are those of keys.
+pub fn certificates(execution: &Execution) -> impl Iterator<Item = PathBuf> {
+    RULES.certificates.iter().filter(|_| execution.network).filter_map(path_in)
+}
