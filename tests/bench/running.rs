@@ -28,7 +28,9 @@ fn starts(project: &Scratch, name: &str) {
     report_added(&format!("Start a program in {name}, MCP"), race(101, by_mcp, bare));
     let by_cli =
         || millis(|| output(&mut project.htx_command(&["task", "exec_command", "--command", "true"])).exits(0)).0;
-    report_added(&format!("Start a program in {name}, CLI"), race(41, by_cli, bare));
+    let alone =
+        || millis(|| output(&mut project.htx_command(&["task", "file_info", "--path", "."])).exits(0)).0 + bare();
+    report_added(&format!("Start a program in {name}, CLI"), race(41, by_cli, alone));
 }
 
 pub fn run() {

@@ -3,7 +3,7 @@
 use htx_testkit::{Mcp, Scratch, assert_has};
 use serde_json::json;
 
-use crate::HTX;
+const HTX: &str = env!("CARGO_BIN_EXE_htx");
 
 fn builds_tests_and_converts(as_user: &[&str]) {
     let project = Scratch::repository(HTX);

@@ -107,10 +107,12 @@ fn denied_files_and_the_home_folder_cannot_be_read() {
 #[test]
 fn a_denied_file_is_hidden_whenever_it_appears() {
     let project = running(PYTHON);
-    (0..150).for_each(|number| _ = project.write(&format!("many/{number}/x"), ""));
+    (0..450).for_each(|number| _ = project.write(&format!("many/{number}/x"), ""));
     std::thread::sleep(std::time::Duration::from_millis(50));
     let mut client = project.mcp();
-    all_work(&mut client, &project, &["open('many/7/x')"]);
+    // The second call starts to watch.
+    (0..2).for_each(|_| all_work(&mut client, &project, &["open('many/7/x')"]));
+    all_fail(&mut client, project.write("many/6/.env", ""), &["open('many/6/.env')"]);
     project.write("many/7/.env", "").write("many/8/new/deeper/.env", "").write("../moved-in/.env", "");
     std::fs::rename(project.path("../moved-in"), project.path("many/9/moved-in")).unwrap();
     let reads = ["open('many/7/.env')", "open('many/8/new/deeper/.env')", "open('many/9/moved-in/.env')"];
@@ -323,11 +325,11 @@ fn the_seatbelt_profile_denies_after_it_allows() {
             Tree { path: "/p \"q\"".into(), grant: Grant::Root },
             Tree { path: "/usr".into(), grant: Grant::Read },
         ],
-        covers: vec![Cover { path: "/p \"q\"/a/.env".into(), with: Covering::Hidden }],
         protected: vec!["/p/**/.x/*.y".into()],
         ..View::default()
     };
-    let profile = htx_sandbox::seatbelt::profile(&view, "/t".as_ref(), false);
+    let covers = [Cover { path: "/p \"q\"/a/.env".into(), with: Covering::Hidden }];
+    let profile = htx_sandbox::seatbelt::profile(&view, &covers, "/t".as_ref(), false);
     let expected = [
         "(deny default)",
         r#"(allow file-read* file-write* (subpath "/p \"q\""))"#,
@@ -339,5 +341,5 @@ fn the_seatbelt_profile_denies_after_it_allows() {
     ];
     assert_eq!(profile.lines().filter(|line| expected.contains(line)).collect::<Vec<_>>(), expected);
     assert_lacks(&profile, "(remote ip)");
-    assert_has(&htx_sandbox::seatbelt::profile(&view, "/t".as_ref(), true), "(remote ip)");
+    assert_has(&htx_sandbox::seatbelt::profile(&view, &[], "/t".as_ref(), true), "(remote ip)");
 }

@@ -28,6 +28,7 @@ pub mod team_hooks;
 pub mod text;
 pub mod transaction;
 mod walk;
+pub mod watch;
 
 pub use access::{Entry, ReadPath, WritePath};
 pub use arguments::{Argument, Arguments, Choice};

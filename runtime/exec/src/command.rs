@@ -84,7 +84,7 @@ impl ExecCommand for Handlers {
             kept_bytes: room + output::MARGIN,
         };
         let started = Instant::now();
-        let (ended, view) = job.run(&|is_confined| authorize(call, &words, &job.folder, is_confined))?;
+        let (ended, sight) = job.run(&|is_confined| authorize(call, &words, &job.folder, is_confined))?;
         let (name, elapsed) = (&words[0], started.elapsed());
         let setback = |code, rule: String, message| Some(Failure { code, message, rule: Some(rule) });
         let (what, setback) = match ended.how {
@@ -104,7 +104,7 @@ impl ExecCommand for Handlers {
             }
             Ending::Stopped => return Err(Failure::new(Code::Cancelled, "The call was cancelled.")),
         };
-        let hints = if execution.is_sandboxed() { hints::of(&job, &view, &ended)? } else { Vec::new() };
+        let hints = if execution.is_sandboxed() { hints::of(&job, &sight, &ended)? } else { Vec::new() };
         let room = room.saturating_sub(hints.iter().map(String::len).sum());
         let ([stdout, stderr], notice) = output::both(&ended, input.max_output_chars, room, execution);
         let sections = [("", &stdout), ("stderr:\n", &stderr)].into_iter().filter(|(_, text)| !text.is_empty());

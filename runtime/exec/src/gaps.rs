@@ -30,7 +30,8 @@ pub(crate) fn learn(layer: Layer, cause: String) -> Result<()> {
 fn probe() -> Result<()> {
     let (options, rules) = (known(false), Policy::by_default(&Project::at(&std::env::temp_dir())?).portable()?);
     let mut session = Session::start(&options).map_err(broken)?;
-    session.run(&Plan::default(), &rules).map_err(broken)?;
+    session.prepare(&Plan::default(), &rules).map_err(broken)?;
+    session.cover(&[]);
     match session.next_report(PATIENCE).map_err(broken)? {
         Report::Lacks(layer, cause) if options.has(layer) => learn(layer, cause),
         Report::Lacks(_, cause) | Report::Failed(cause) => Err(broken(cause)),

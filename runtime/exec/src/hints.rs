@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use htx_core::project::{expand_tilde, resolve};
 use htx_core::{Result, text};
-use htx_sandbox::{Covering, Ended, Ending, Grant, View};
+use htx_sandbox::{Covering, Ended, Ending, Grant};
 use htx_spec::tool::Access;
 
 use crate::run::Job;
+use crate::view::Sight;
 
 const MOST_HINTS: usize = 4;
 const MOST_LINES: usize = 40;
@@ -43,30 +44,36 @@ fn paths_in(line: &str) -> Vec<&str> {
 
 struct Reader<'a> {
     job: &'a Job<'a>,
-    view: &'a View,
+    sight: &'a Sight,
     refused: &'a [String],
 }
 
 impl Reader<'_> {
     fn grant_at(&self, path: &Path) -> Grant {
-        self.view.trees.iter().rfind(|tree| path.starts_with(&tree.path)).map_or(Grant::Nothing, |tree| tree.grant)
+        self.sight
+            .view
+            .trees
+            .iter()
+            .rfind(|tree| path.starts_with(&tree.path))
+            .map_or(Grant::Nothing, |tree| tree.grant)
     }
 
     /// About `path`, which a line names along with an error.
     fn about(&self, path: &Path, is_writing: bool) -> Result<Option<String>> {
         let (policy, shown) = (self.job.call.policy()?, self.job.call.project().shown(path));
-        let cover = self.view.covers.iter().rfind(|cover| path.starts_with(&cover.path));
+        let cover = self.sight.covers.iter().rfind(|cover| path.starts_with(&cover.path));
         let rule = |access| {
             policy
                 .path_by_name(path, access)
                 .map_or_else(|| "the sandbox".to_owned(), |found| format!("the rule `{}`", found.rule))
         };
+        let is_protected = cover.is_some() || policy.path_by_name(path, Access::Write).is_some();
         Ok(match (cover.map(|cover| &cover.with), self.grant_at(path)) {
             (Some(Covering::Hidden), _) => Some(format!(
                 "`{shown}` is hidden by {}. A person can lift a built-in denial with `allow` in permissions.toml.",
                 rule(Access::Read)
             )),
-            (Some(_), _) if is_writing || !self.refused.is_empty() => Some(format!(
+            _ if is_protected && (is_writing || !self.refused.is_empty()) => Some(format!(
                 "`{shown}` is protected by {}, which no setting lifts for programs. To commit, use git.committer.",
                 rule(Access::Write)
             )),
@@ -113,8 +120,8 @@ impl Reader<'_> {
     }
 }
 
-pub fn of(job: &Job<'_>, view: &View, ended: &Ended) -> Result<Vec<String>> {
-    let (reader, mut hints) = (Reader { job, view, refused: &ended.refused }, ended.refused.clone());
+pub fn of(job: &Job<'_>, sight: &Sight, ended: &Ended) -> Result<Vec<String>> {
+    let (reader, mut hints) = (Reader { job, sight, refused: &ended.refused }, ended.refused.clone());
     // A program that catches the error and goes on may still have done the wrong thing.
     let streams = [&ended.stderr, &ended.stdout].into_iter().take(if ended.how == Ending::Exited(0) { 1 } else { 2 });
     let signs = || NO_NETWORK.iter().chain(&NO_WRITING).chain(&NO_ACCESS).chain(&NOT_THERE);

@@ -9,8 +9,10 @@ use htx_core::{Call, Code, Failure, Result};
 use htx_sandbox::{Ended, Options, Plan, Report, Session, Silence, View};
 use htx_spec::execution::Execution;
 
+use crate::git_index::IndexCopy;
 use crate::survey::Survey;
-use crate::{gaps, git_index, toolchains, view};
+use crate::view::Sight;
+use crate::{gaps, toolchains, view};
 
 /// How often a cancellation is looked for, and at most how often files that have been saved anew.
 const TICK: Duration = Duration::from_millis(50);
@@ -33,14 +35,14 @@ pub fn broken(cause: impl std::fmt::Display) -> Failure {
 
 impl Job<'_> {
     /// `authorize` is told whether the kernel will stop what the arguments do not show.
-    pub fn run(&self, authorize: &dyn Fn(bool) -> Result<()>) -> Result<(Ended, View)> {
+    pub fn run(&self, authorize: &dyn Fn(bool) -> Result<()>) -> Result<(Ended, Sight)> {
         loop {
             let options = gaps::options(self.call, self.execution)?;
             // The helper makes its namespaces meanwhile.
             let session = Session::start(&options).map_err(broken)?;
             authorize(options.without.is_empty())?;
             match self.attempt(session, &options)? {
-                (Report::Ended(ended), view) => return Ok((*ended, view)),
+                (Report::Ended(ended), sight) => return Ok((*ended, sight)),
                 (Report::Lacks(layer, cause), _) if options.has(layer) => gaps::learn(layer, cause)?,
                 (Report::Lacks(_, cause) | Report::Failed(cause), _) => return Err(broken(cause)),
                 (Report::Running(_), _) => return Err(Failure::internal("a run ended on a report of progress")),
@@ -48,18 +50,10 @@ impl Job<'_> {
         }
     }
 
-    fn attempt(&self, mut session: Session, options: &Options) -> Result<(Report, View)> {
+    fn attempt(&self, mut session: Session, options: &Options) -> Result<(Report, Sight)> {
         let (policy, is_sandboxed) = (self.call.policy()?, options.has(htx_sandbox::Layer::Sandbox));
-        let (rules, mut view, mut surveyed) = (policy.portable()?, View::default(), Vec::new());
-        if is_sandboxed {
-            (view, surveyed) = view::of(self)?;
-        }
-        let survey = Survey::new(self.call, &rules, surveyed);
-        let mut covered: HashSet<_> = HashSet::from_iter(survey.closed()?);
-        let sockets_are_open = |closed: &&crate::survey::Closed| !(closed.is_socket() && options.network);
-        view.covers.extend(covered.iter().filter(sockets_are_open).map(view::cover));
-        let _index = git_index::without_hidden_files(self, &mut view);
-        view.covers.sort_by(|left, right| left.path.cmp(&right.path));
+        let (rules, mut sight) = (policy.portable()?, if is_sandboxed { view::of(self)? } else { Sight::default() });
+        let index = IndexCopy::for_git(self).filter(|_| is_sandboxed);
         let plan = Plan {
             program: Some(self.program.clone()),
             arguments: self.arguments.to_vec(),
@@ -67,9 +61,17 @@ impl Job<'_> {
             variables: toolchains::variables(self.execution),
             timeout: self.timeout,
             kept_bytes: self.kept_bytes,
-            view,
+            view: View { stand_in: index.as_ref().map(|index| index.path.clone()), ..sight.view },
         };
-        session.run(&plan, &rules).map_err(broken)?;
+        // The helper builds its filesystem while the survey runs.
+        session.prepare(&plan, &rules).map_err(broken)?;
+        let survey = Survey::new(self.call, &rules, sight.surveyed.clone());
+        let mut covered: HashSet<_> = HashSet::from_iter(survey.closed()?);
+        sight.covers.extend(covered.iter().filter(|closed| !(closed.is_socket() && options.network)).map(view::cover));
+        let for_git = index.as_ref().and_then(|index| index.without_hidden_files(self, &sight.covers));
+        sight.covers.extend(for_git);
+        sight.covers.sort_by(|left, right| left.path.cmp(&right.path));
+        session.cover(&sight.covers);
         let (started, mut next_look) = (Instant::now(), Instant::now() + TICK);
         loop {
             match session.next_report(TICK) {
@@ -78,7 +80,7 @@ impl Job<'_> {
                         format!("{} s, {} of output", started.elapsed().as_secs(), size_in_words(bytes))
                     });
                 }
-                Ok(report) => return Ok((report, plan.view)),
+                Ok(report) => return Ok((report, Sight { view: plan.view, ..sight })),
                 Err(Silence::Disconnected) => return Err(broken("the process that watched it was killed")),
                 Err(Silence::Timeout) => {}
             }
@@ -90,7 +92,7 @@ impl Job<'_> {
                 for closed in survey.closed()? {
                     let may_be_its_own = closed.is_socket() || policy.packages_holding(closed.path()).is_some();
                     if !may_be_its_own && covered.insert(closed.clone()) {
-                        session.cover(&view::cover(&closed));
+                        session.cover(&[view::cover(&closed)]);
                     }
                 }
                 next_look = looking + looking.elapsed() * LOOKING_SHARE;

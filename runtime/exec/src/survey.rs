@@ -1,7 +1,7 @@
 //! Where the denied and protected entries of some folders are, right now.
 //!
 //! A folder's change time moves whenever a name in it does, and no program can set it back. So after the first walk,
-//! one look at each folder says which to read again.
+//! one look at each folder says which to read again, and a server spares even that where it has a watch.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use htx_core::policy::Policy;
+use htx_core::watch::{Changes, Watch, Watcher};
 use htx_core::{Call, Code, Failure, Result, atomic, digest, locked, store};
 use htx_spec::tool::Access;
 use rayon::prelude::*;
@@ -20,8 +21,8 @@ const MOST_FOLDERS: usize = 1_000_000;
 const MOST_CLOSED: usize = 20_000;
 /// Reading so many folders again costs more than storing the survey for the next process.
 const WORTH_STORING: usize = 100;
-/// Fewer are looked at sooner than a second thread starts.
-const WORTH_SHARING: usize = 400;
+/// Fewer are looked at too quickly for a second thread or a watcher to pay.
+const MANY_FOLDERS: usize = 400;
 const SURVEYS_KEPT: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -71,6 +72,8 @@ struct Listed {
     stamp: Option<Stamp>,
     is_protected: bool,
     closed: Vec<Closed>,
+    #[serde(skip)]
+    watch: Option<Watch>,
 }
 
 /// A folder to read, and whether it lies in a protected one.
@@ -114,13 +117,47 @@ fn list(policy: &Policy, (path, is_protected): Unread) -> Option<(Listed, Vec<Un
         }
     }
     Some((
-        Listed { path: path.into(), stamp: (seen.1 < now - coarseness).then_some(seen), is_protected, closed },
+        Listed {
+            path: path.into(),
+            stamp: (seen.1 < now - coarseness).then_some(seen),
+            is_protected,
+            closed,
+            watch: None,
+        },
         folders,
     ))
 }
 
-/// By key, the most recently used last.
-static IN_MEMORY: Mutex<Vec<(String, Vec<Listed>)>> = Mutex::new(Vec::new());
+/// Each folder's stamp, or `None` if it has gone.
+fn stamps_now(folders: &mut [Listed], mut watcher: Option<&mut Watcher>) -> Vec<Option<Stamp>> {
+    let (changes, mut doubtful) = (watcher.as_mut().map_or(Changes::Anywhere, |watcher| watcher.drain()), Vec::new());
+    for (place, folder) in folders.iter_mut().enumerate() {
+        if folder.stamp.is_none() || !changes.spare(folder.watch) {
+            folder.watch = watcher.as_mut().and_then(|watcher| watcher.watch(folder.path.as_ref()));
+            doubtful.push(place);
+        }
+    }
+    let look = |place: &usize| {
+        fs::symlink_metadata(&folders[*place].path).ok().filter(Metadata::is_dir).map(|found| stamp(&found))
+    };
+    let seen: Vec<_> = if doubtful.len() < MANY_FOLDERS {
+        doubtful.iter().map(look).collect()
+    } else {
+        doubtful.par_iter().map(look).collect()
+    };
+    let mut stamps: Vec<_> = folders.iter().map(|folder| folder.stamp).collect();
+    doubtful.into_iter().zip(seen).for_each(|(place, seen)| stamps[place] = seen);
+    stamps
+}
+
+struct Known {
+    key: String,
+    folders: Vec<Listed>,
+    watcher: Option<Watcher>,
+}
+
+/// The most recently used last.
+static IN_MEMORY: Mutex<Vec<Known>> = Mutex::new(Vec::new());
 
 pub struct Survey<'a> {
     call: &'a Call<'a>,
@@ -131,7 +168,9 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(call: &'a Call<'a>, rules: &str, roots: Vec<PathBuf>) -> Self {
-        Self { call, key: digest(format!("{} {roots:?} {rules}", htx_core::VERSION)), roots }
+        // No watch sees a root replaced along with the folder above it.
+        let identities: Vec<_> = roots.iter().map(|root| root.metadata().ok().map(|found| stamp(&found).0)).collect();
+        Self { call, key: digest(format!("{} {roots:?} {identities:?} {rules}", htx_core::VERSION)), roots }
     }
 
     fn file(&self) -> Result<PathBuf> {
@@ -154,16 +193,23 @@ impl<'a> Survey<'a> {
             return Ok(Vec::new());
         }
         let mut surveys = locked(&IN_MEMORY);
-        let known = surveys.iter().position(|(key, _)| *key == self.key).map(|place| surveys.remove(place).1);
-        let mut folders = known.or_else(|| self.stored()).unwrap_or_default();
-        if self.refresh(&mut folders)? >= WORTH_STORING {
+        let known = surveys.iter().position(|known| known.key == self.key).map(|place| surveys.remove(place));
+        // Watches repay their cost only in a process that looks more than once.
+        let (mut folders, mut watcher) = match known {
+            Some(Known { folders, watcher, .. }) => {
+                let is_large = folders.len() >= MANY_FOLDERS;
+                (folders, watcher.or_else(|| is_large.then(Watcher::new)?))
+            }
+            None => (self.stored().unwrap_or_default(), None),
+        };
+        if self.refresh(&mut folders, watcher.as_mut())? >= WORTH_STORING {
             self.store(&folders);
         }
         let mut closed: Vec<_> = folders.iter().flat_map(|folder| folder.closed.iter().cloned()).collect();
         closed.sort_unstable_by(|left, right| left.path.cmp(&right.path));
         let surplus = (surveys.len() + 1).saturating_sub(SURVEYS_KEPT);
         surveys.drain(..surplus);
-        surveys.push((self.key.clone(), folders));
+        surveys.push(Known { key: self.key.clone(), folders, watcher });
         if closed.len() > MOST_CLOSED {
             Err(too_many(MOST_CLOSED, "denied entries", "Deny whole folders"))
         } else {
@@ -172,15 +218,8 @@ impl<'a> Survey<'a> {
     }
 
     /// Returns how many folders it read.
-    fn refresh(&self, folders: &mut Vec<Listed>) -> Result<usize> {
-        let now = |folder: &Listed| {
-            fs::symlink_metadata(&folder.path).ok().filter(Metadata::is_dir).map(|found| stamp(&found))
-        };
-        let stamps: Vec<_> = if folders.len() < WORTH_SHARING {
-            folders.iter().map(now).collect()
-        } else {
-            folders.par_iter().map(now).collect()
-        };
+    fn refresh(&self, folders: &mut Vec<Listed>, watcher: Option<&mut Watcher>) -> Result<usize> {
+        let stamps = stamps_now(folders, watcher);
         let (mut stamps, mut unread, mut gone) = (stamps.into_iter(), Vec::<Unread>::new(), HashSet::<PathBuf>::new());
         folders.retain(|folder| match stamps.next().flatten() {
             None => !gone.insert(folder.path.clone().into()),
@@ -214,7 +253,7 @@ impl<'a> Survey<'a> {
                 return Err(too_many(MOST_FOLDERS, "folders", "Name narrower roots"));
             }
             let (listed, inner): (Vec<_>, Vec<_>) = match unread.len() {
-                ..8 => unread.into_iter().filter_map(|folder| list(policy, folder)).unzip(),
+                ..32 => unread.into_iter().filter_map(|folder| list(policy, folder)).unzip(),
                 _ => unread.into_par_iter().filter_map(|folder| list(policy, folder)).unzip(),
             };
             read.extend(listed);

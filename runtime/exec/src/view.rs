@@ -62,6 +62,7 @@ fn trace(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
 struct Builder<'a> {
     job: &'a Job<'a>,
     view: View,
+    covers: Vec<Cover>,
 }
 
 impl Builder<'_> {
@@ -112,7 +113,7 @@ impl Builder<'_> {
                 continue;
             };
             if is_scrubbed(&named) || named.ends_with("config.toml") {
-                self.view.covers.push(scrubbed(&real));
+                self.covers.push(scrubbed(&real));
             } else if !was_shown {
                 self.hide_denied_in(&real)?;
             }
@@ -125,7 +126,7 @@ impl Builder<'_> {
     fn hide_denied_in(&mut self, folder: &Path) -> Result<()> {
         let (policy, entries) = (self.job.call.policy()?, fs::read_dir(folder).into_iter().flatten().flatten());
         let denied = entries.map(|entry| entry.path()).filter(|path| !policy.may_read_entry(path));
-        self.view.covers.extend(denied.map(|path| Cover { path: path.into(), with: Covering::Hidden }));
+        self.covers.extend(denied.map(|path| Cover { path: path.into(), with: Covering::Hidden }));
         Ok(())
     }
 
@@ -140,7 +141,7 @@ impl Builder<'_> {
         {
             let modules =
                 fs::read_dir(common.join("modules")).into_iter().flatten().flatten().map(|entry| entry.path());
-            self.view.covers.extend(modules.chain([common.clone()]).map(|folder| scrubbed(&folder.join("config"))));
+            self.covers.extend(modules.chain([common.clone()]).map(|folder| scrubbed(&folder.join("config"))));
             self.add(common, Grant::Read);
         }
     }
@@ -181,15 +182,23 @@ impl Builder<'_> {
             }
         };
         let unsearched = unsearched.iter().flat_map(shown_parts).chain(surveyed.iter().cloned()).collect();
-        self.view.covers.extend(exposed.into_iter().map(|path| Cover { path: path.into(), with: Covering::Hidden }));
+        self.covers.extend(exposed.into_iter().map(|path| Cover { path: path.into(), with: Covering::Hidden }));
         Ok(outermost(unsearched))
     }
 }
 
-/// The view, less the covers of what a survey of the returned folders finds.
-pub fn of(job: &Job<'_>) -> Result<(View, Vec<PathBuf>)> {
+#[derive(Default)]
+pub struct Sight {
+    pub view: View,
+    pub covers: Vec<Cover>,
+    /// The folders in which a survey must find what else to cover.
+    pub surveyed: Vec<PathBuf>,
+}
+
+pub fn of(job: &Job<'_>) -> Result<Sight> {
     let (project, policy) = (job.call.project(), job.call.policy()?);
-    let mut builder = Builder { job, view: View { protected: policy.protected_globs(), ..View::default() } };
+    let mut builder =
+        Builder { job, covers: Vec::new(), view: View { protected: policy.protected_globs(), ..View::default() } };
     let is_open = |access| move |path: &PathBuf| policy.path_by_name(path, access).is_none();
     let absolute = |folders: &[String]| {
         folders.iter().map(|folder| htx_core::project::tidy(&project.root.join(folder))).collect::<Vec<_>>()
@@ -225,5 +234,5 @@ pub fn of(job: &Job<'_>) -> Result<(View, Vec<PathBuf>)> {
     view.trees.sort_by(|left, right| left.path.cmp(&right.path));
     view.links.sort();
     view.links.dedup();
-    Ok((view, surveyed))
+    Ok(Sight { view, covers: builder.covers, surveyed })
 }

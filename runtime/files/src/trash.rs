@@ -19,7 +19,7 @@ const COLUMNS: &str = "id, path, reason, bytes, at";
 const DAY: i64 = 24 * 60 * 60 * 1000;
 
 static DATABASE: LazyLock<Database> = LazyLock::new(|| {
-    Database::new(Schema { file: "trash.db", migrations: &[include_str!("trash.sql")], durable: true })
+    Database::new(Schema { file: "trash.db", migrations: &[include_str!("trash.sql")], durable: false })
 });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,7 +168,11 @@ pub fn keep_version(call: &Call<'_>, path: &WritePath, reason: Reason, bytes: &[
 }
 
 pub fn keep_tree(path: &WritePath, tree: &Tree<'_>, extent: &Extent) -> Result<Kept> {
-    keep(tree.call, path, Reason::Trash, extent.bytes, |place| tree.move_to(place, extent))
+    keep(tree.call, path, Reason::Trash, extent.bytes, |place| {
+        // This is the only copy, so its row must be on the disk before it moves.
+        DATABASE.read(|connection| connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)"))?;
+        tree.move_to(place, extent)
+    })
 }
 
 /// Discards what is too old, then what there is no room for: earlier versions before trashed paths, and never `newest`.

@@ -33,7 +33,7 @@ pub(crate) enum Event {
     Finished,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Refused(String),
-    Cover(Cover),
+    Covers(Vec<Cover>),
     ServerGone,
 }
 
@@ -77,24 +77,26 @@ fn run<N: Names>(options: &str) -> Result<Ended, Report> {
     #[cfg(unix)]
     let _ = rustix::process::setsid();
     platform::isolate(&options)?;
-    let plan: Plan = receive().map_err(failed("reading the plan"))?;
+    let mut plan: Plan = receive().map_err(failed("reading the plan"))?;
     let (events, inbox) = mpsc::channel();
-    let confinement = platform::Confinement::new(&options, &plan.view)?;
+    let mut confinement = platform::Confinement::new(&options, std::mem::take(&mut plan.view))?;
     let (outputs, [stdout, stderr]) = capture_both(plan.kept_bytes, &events).map_err(failed("making pipes"))?;
+    let names: N = receive().map_err(failed("reading the policy"))?;
+    confinement.cover(&receive::<Vec<Cover>>().map_err(failed("reading the covers"))?)?;
     let command = plan.program.as_deref().map(|program| {
         let mut command = confinement.command(program);
         prepare(&mut command, &plan, &confinement.temp).stdout(stdout).stderr(stderr);
         command
     });
-    let Some(tree) = confinement.start(command, receive::<N>().map_err(failed("reading the policy"))?, &events)? else {
+    let Some(tree) = confinement.start(command, names, &events)? else {
         return Ok(Ended::default());
     };
     let tree = tree.watched(events.clone());
     thread::spawn(move || {
-        std::iter::from_fn(|| receive().ok()).for_each(|cover| drop(events.send(Event::Cover(cover))));
+        std::iter::from_fn(|| receive().ok()).for_each(|covers| drop(events.send(Event::Covers(covers))));
         events.send(Event::ServerGone)
     });
-    let mut watch = Watch { inbox, confinement: &confinement, outputs, ended: Ended::default(), unfinished: 3 };
+    let mut watch = Watch { inbox, confinement: &mut confinement, outputs, ended: Ended::default(), unfinished: 3 };
     watch.until_the_end(&tree, plan.timeout)?;
     [watch.ended.stdout, watch.ended.stderr] = watch.outputs.map(|output| held(&output).output());
     Ok(watch.ended)
@@ -132,7 +134,7 @@ fn capture_both(kept: usize, events: &Sender<Event>) -> io::Result<([Shared; 2],
 
 struct Watch<'a> {
     inbox: Receiver<Event>,
-    confinement: &'a platform::Confinement,
+    confinement: &'a mut platform::Confinement,
     outputs: [Shared; 2],
     ended: Ended,
     unfinished: u8,
@@ -148,7 +150,7 @@ impl Watch<'_> {
                 Ok(Event::Ended(ending)) => return Ok(Some(ending)),
                 Ok(Event::ServerGone) => return Ok(Some(Ending::Stopped)),
                 Ok(Event::Finished) => self.unfinished -= 1,
-                Ok(Event::Cover(cover)) => self.confinement.cover(&cover)?,
+                Ok(Event::Covers(covers)) => self.confinement.cover(&covers)?,
                 Ok(Event::Refused(why))
                     if self.ended.refused.len() < MOST_REFUSALS && !self.ended.refused.contains(&why) =>
                 {

@@ -53,8 +53,8 @@ pub struct View {
     pub trees: Vec<Tree>,
     /// Links on the way to the trees, with their targets.
     pub links: Vec<(PathBuf, PathBuf)>,
-    /// Sorted likewise.
-    pub covers: Vec<Cover>,
+    /// A file that a cover can be made of.
+    pub stand_in: Option<PathBuf>,
     /// Globs of the protected paths, for a sandbox that matches paths by itself.
     pub protected: Vec<String>,
 }
@@ -87,8 +87,8 @@ pub enum Covering {
     Hidden,
     ReadOnly,
     Text(String),
-    /// Another file. Only before the program starts.
-    File(PathBuf),
+    /// The view's stand-in.
+    StandIn,
 }
 
 #[derive(Serialize, Deserialize)]

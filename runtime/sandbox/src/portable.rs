@@ -19,20 +19,24 @@ pub fn isolate(options: &Options) -> Result<(), Report> {
 pub struct Confinement {
     pub temp: PathBuf,
     _temp: Option<tempfile::TempDir>,
-    profile: Option<String>,
+    options: Options,
+    view: View,
+    covers: Vec<Cover>,
 }
 
 impl Confinement {
-    pub fn new(options: &Options, view: &View) -> Result<Self, Report> {
+    pub fn new(options: &Options, view: View) -> Result<Self, Report> {
         let (temp, _temp) = temporary_folder()?;
-        let profile = options.has(Layer::Sandbox).then(|| seatbelt::profile(view, &temp, options.network));
-        Ok(Self { temp, _temp, profile })
+        Ok(Self { temp, _temp, options: options.clone(), view, covers: Vec::new() })
     }
 
     pub fn command(&self, program: &Path) -> Command {
-        let Some(profile) = &self.profile else { return Command::new(program) };
+        if !self.options.has(Layer::Sandbox) {
+            return Command::new(program);
+        }
+        let profile = seatbelt::profile(&self.view, &self.covers, &self.temp, self.options.network);
         let mut command = Command::new(SANDBOX_EXEC);
-        command.args(["-p", profile, "--"]).arg(program);
+        command.args(["-p", &profile, "--"]).arg(program);
         command
     }
 
@@ -46,7 +50,8 @@ impl Confinement {
     }
 
     /// A profile cannot change once the program runs. It goes by path, so a file that is saved again stays covered.
-    pub fn cover(&self, _: &Cover) -> Result<(), Report> {
+    pub fn cover(&mut self, covers: &[Cover]) -> Result<(), Report> {
+        self.covers.extend_from_slice(covers);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::{Covering, Grant, View};
+use crate::{Cover, Covering, Grant, View};
 
 const START: &str = r#"(version 1)
 (deny default)
@@ -44,7 +44,7 @@ fn expression(glob: &str) -> String {
     expression
 }
 
-pub fn profile(view: &View, temp: &Path, network: bool) -> String {
+pub fn profile(view: &View, covers: &[Cover], temp: &Path, network: bool) -> String {
     let rule = |verdict: &str, filter: &str, path: &Path| {
         format!("({verdict} ({filter} {}))\n", quoted(&path.to_string_lossy()))
     };
@@ -69,16 +69,15 @@ pub fn profile(view: &View, temp: &Path, network: bool) -> String {
             profile += &by_name("deny file-write-create", folder, "$");
         }
     }
-    for cover in &view.covers {
+    for cover in covers {
         let verdict = match cover.with {
             Covering::Hidden | Covering::Text(_) => "deny file-read-data file-write* file-link",
-            Covering::ReadOnly | Covering::File(_) => "deny file-write* file-link",
+            Covering::ReadOnly | Covering::StandIn => "deny file-write* file-link",
         };
         profile += &rule(verdict, "subpath", Path::new(&cover.path));
     }
     // Rules go by path, so renaming a folder would uncover what is in it.
-    let holders: BTreeSet<_> =
-        view.covers.iter().flat_map(|cover| Path::new(&cover.path).ancestors().skip(1)).collect();
+    let holders: BTreeSet<_> = covers.iter().flat_map(|cover| Path::new(&cover.path).ancestors().skip(1)).collect();
     profile.extend(holders.iter().map(|folder| rule("deny file-write-unlink", "literal", folder)));
     profile + &rule("allow file-read* file-write* network-bind network-outbound", "subpath", temp)
 }

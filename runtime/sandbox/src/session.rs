@@ -37,13 +37,14 @@ impl Session {
     }
 
     /// `names` is the JSON of a [`crate::Names`].
-    pub fn run(&mut self, plan: &Plan, names: &str) -> io::Result<()> {
+    pub fn prepare(&mut self, plan: &Plan, names: &str) -> io::Result<()> {
         self.send(&[&line(plan)?, names.as_bytes(), b"\n"].concat());
         Ok(())
     }
 
-    pub fn cover(&mut self, cover: &Cover) {
-        self.send(&line(cover).unwrap_or_default());
+    /// The first call starts the program. Each cover comes after those that hold it.
+    pub fn cover(&mut self, covers: &[Cover]) {
+        self.send(&line(&covers).unwrap_or_default());
     }
 
     /// A helper that has ended early has said why in its report.

@@ -14,6 +14,7 @@ mod requests;
 mod supervisor;
 mod system;
 
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::mpsc::{self, Sender};
@@ -24,7 +25,7 @@ pub use namespaces::{isolate, kill_descendants};
 use supervisor::Supervisor;
 
 use crate::helper::{Event, ProcessTree, failed, lacks, temporary_folder};
-use crate::{Cover, Grant, Layer, Names, Options, Report, View};
+use crate::{Cover, Covering, Grant, Layer, Names, Options, Report, View};
 
 pub struct Confinement {
     pub temp: PathBuf,
@@ -32,16 +33,17 @@ pub struct Confinement {
     options: Options,
     rights: Rights,
     roots: Vec<PathBuf>,
+    stand_in: Option<OwnedFd>,
 }
 
 impl Confinement {
-    pub fn new(options: &Options, view: &View) -> Result<Self, Report> {
-        let (temp, _temp) = match options.has(Layer::Namespaces) {
-            true => mounts::build(view).map(|temp| (temp, None))?,
-            false => temporary_folder()?,
+    pub fn new(options: &Options, view: View) -> Result<Self, Report> {
+        let (stand_in, (temp, _temp)) = match options.has(Layer::Namespaces) {
+            true => (mounts::build(&view)?, (mounts::TEMP.into(), None)),
+            false => (None, temporary_folder()?),
         };
         let roots = view.trees.iter().filter(|tree| tree.grant == Grant::Root).map(|tree| tree.path.clone()).collect();
-        Ok(Self { rights: Rights::new(options, view, &temp), temp, _temp, options: options.clone(), roots })
+        Ok(Self { rights: Rights::new(options, &view, &temp), temp, _temp, options: options.clone(), roots, stand_in })
     }
 
     pub fn command(&self, program: &Path) -> Command {
@@ -85,7 +87,8 @@ impl Confinement {
         started.recv().map_err(failed("starting the program"))?
     }
 
-    pub fn cover(&self, cover: &Cover) -> Result<(), Report> {
-        if self.options.has(Layer::Namespaces) { mounts::cover(cover, None) } else { Ok(()) }
+    pub fn cover(&mut self, covers: &[Cover]) -> Result<(), Report> {
+        let mut possible = covers.iter().filter(|_| self.options.has(Layer::Namespaces));
+        possible.try_for_each(|cover| mounts::cover(cover, self.stand_in.take_if(|_| cover.with == Covering::StandIn)))
     }
 }

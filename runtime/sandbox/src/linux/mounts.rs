@@ -15,7 +15,7 @@ use crate::helper::{failed, lacks};
 use crate::{Cover, Covering, Grant, Layer, Report, View};
 
 /// Not under `/tmp`, whose rights would pass down to a project there.
-const TEMP: &str = "/run/tmp";
+pub const TEMP: &str = "/run/tmp";
 /// Empty and writable, for programs that do not ask where temporary files go.
 pub const SCRATCH: [&str; 2] = ["/tmp", "/dev/shm"];
 /// Holds what covers are made of.
@@ -81,8 +81,8 @@ fn mount_empty(path: impl AsRef<Path>) -> io::Result<()> {
     mount_fresh("tmpfs", path, MountFlags::NODEV, c"mode=755")
 }
 
-/// Builds it and enters it. Returns the private temporary folder.
-pub fn build(view: &View) -> Result<PathBuf, Report> {
+/// Builds it and enters it. Returns a mount of its stand-in.
+pub fn build(view: &View) -> Result<Option<OwnedFd>, Report> {
     let own = |error| lacks::<io::Error>(Layer::Namespaces)(error);
     mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .map_err(io::Error::from)
@@ -100,14 +100,7 @@ pub fn build(view: &View) -> Result<PathBuf, Report> {
                 .map_err(showing(&tree.path))?,
         );
     }
-    let mut stand_ins = Vec::new();
-    for cover in &view.covers {
-        stand_ins.push(if let Covering::File(path) = &cover.with {
-            Some(detached(path, CLOSED).map_err(showing(path))?)
-        } else {
-            None
-        });
-    }
+    let stand_in = view.stand_in.as_ref().map(|path| detached(path, CLOSED).map_err(showing(path))).transpose()?;
     start_root(&devices).map_err(own)?;
     let mut frames = vec![PathBuf::from("/")];
     for (tree, mount) in view.trees.iter().zip(trees) {
@@ -122,8 +115,7 @@ pub fn build(view: &View) -> Result<PathBuf, Report> {
         }
     }
     enter_root(&frames).map_err(own)?;
-    view.covers.iter().zip(stand_ins).try_for_each(|(each, stand_in)| cover(each, stand_in))?;
-    Ok(TEMP.into())
+    Ok(stand_in)
 }
 
 fn start_root(devices: &[(OwnedFd, PathBuf)]) -> io::Result<()> {
