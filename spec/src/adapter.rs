@@ -17,6 +17,12 @@ pub struct Adapter {
     pub name: String,
     /// Another program's files, which are read by `htx import` and never written.
     pub import_only: bool,
+    /// Rendered only where a project names it.
+    pub opt_in: bool,
+    /// It was checked against the assistant's documentation, and never run.
+    pub documentation_only: bool,
+    /// A variable that moves its user-level files away from where they are rendered.
+    pub home_variable: Option<String>,
     /// What a person must still do before the assistant uses the rendered files.
     pub next_step: String,
     /// Its own folders, which a search skips unless asked.
@@ -121,7 +127,11 @@ pub struct Output {
     #[serde(default)]
     pub each: Each,
     /// A template for the path. Where it or the content gives nothing, the output is left out.
+    #[serde(default)]
     pub path: String,
+    /// The same from the home folder, for `htx render --global`.
+    #[serde(default)]
+    pub global: String,
     pub format: Format,
     /// None for a skill's folder, which is copied.
     pub template: Option<String>,
@@ -197,6 +207,9 @@ impl Adapter {
             for (name, _) in adapter.hooks.events.iter().filter(|(_, event)| event.is == Event::ActionAuthorized) {
                 document.flag(&format!("hooks/events/{name}"), "ACTION_AUTHORIZED comes only from our own decision.");
             }
+            if adapter.name.is_empty() {
+                adapter.name.clone_from(&adapter.id);
+            }
             check_patterns(&adapter.protects, "protects", document);
             for (index, output) in adapter.outputs.iter().enumerate() {
                 let problem = match &output.template {
@@ -204,6 +217,7 @@ impl Adapter {
                         format!("no template is named `{name}`. {}", choices_hint(name, templates))
                     }
                     None if output.each != Each::Skill => "only a skill's folder needs no `template`.".to_owned(),
+                    _ if output.limit.is_some_and(|limit| limit < 1_000) => "`limit` is at least 1000.".to_owned(),
                     _ => continue,
                 };
                 document.flag(&format!("output/{index}/template"), problem);

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 use htx_setup::render;
 
@@ -14,6 +13,13 @@ pub struct Cli {
     pub command: Command,
 }
 
+#[derive(Args)]
+pub struct Layer {
+    /// Your own layer and the assistants' user-level files, not the project's
+    #[arg(long, global = true)]
+    pub global: bool,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Set a project up, and write each assistant's files
@@ -23,17 +29,28 @@ pub enum Command {
     /// Adopt the rules, skills, subagents, commands, servers and denials that the assistants have
     Import(Preview),
     /// Take back the last init, import, render or clean
-    Undo(HandEdits),
+    Undo {
+        #[command(flatten)]
+        hand_edits: HandEdits,
+        #[command(flatten)]
+        layer: Layer,
+    },
     /// Remove all that htx rendered, and give imported files their content back
     Clean {
         #[command(flatten)]
         preview: Preview,
         #[command(flatten)]
         hand_edits: HandEdits,
+        #[command(flatten)]
+        layer: Layer,
     },
     /// List, show, activate or create profiles
-    #[command(subcommand)]
-    Profile(Profile),
+    Profile {
+        #[command(subcommand)]
+        command: Profile,
+        #[command(flatten)]
+        layer: Layer,
+    },
     /// Report every mistake in the project's configuration
     Check,
     /// Run a tool; with no tool, list them
@@ -68,8 +85,8 @@ impl Command {
     /// Whether it is a person's decision or changes files, and so belongs in the audit log.
     pub fn changes_something(&self) -> bool {
         match self {
-            Self::Init(_) | Self::Undo(_) | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
-            Self::Profile(command) => matches!(command, Profile::Load { .. } | Profile::New { .. }),
+            Self::Init(_) | Self::Undo { .. } | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
+            Self::Profile { command, .. } => matches!(command, Profile::Load { .. } | Profile::New { .. }),
             Self::Render(render) => !render.check && !render.preview.diff,
             Self::Import(preview) | Self::Clean { preview, .. } => !preview.diff,
             _ => false,
@@ -80,12 +97,8 @@ impl Command {
 #[derive(Args)]
 pub struct Assistants {
     /// Only this assistant; may be repeated
-    #[arg(long = "assistant", value_name = "ID", value_delimiter = ',', value_parser = assistant_ids())]
+    #[arg(long = "assistant", value_name = "ID", value_delimiter = ',')]
     pub ids: Vec<String>,
-}
-
-fn assistant_ids() -> PossibleValuesParser {
-    PossibleValuesParser::new(htx_core::builtin::ADAPTERS.iter().map(|adapter| adapter.id.as_str()))
 }
 
 #[derive(Args)]
@@ -112,6 +125,8 @@ pub struct Render {
     /// Render again whenever a source changes
     #[arg(long, conflicts_with_all = ["check", "diff", "force"])]
     pub watch: bool,
+    #[command(flatten)]
+    pub layer: Layer,
     #[command(flatten)]
     pub hand_edits: HandEdits,
 }

@@ -2,7 +2,7 @@
 
 use htx_core::text::{self, one_line};
 use htx_core::transaction::{Change, Content, Journal};
-use htx_core::{Engine, Result, builtin};
+use htx_core::{Engine, Project, Result};
 use htx_setup::Workspace;
 use htx_setup::render::Plan;
 use htx_spec::adapter::name_of;
@@ -20,20 +20,20 @@ pub fn carry_out(journal: Option<&Journal<'_>>, label: &str, workspace: &Workspa
         None if !changes.is_empty() => changes.iter().for_each(|change| say(diff(change).trim_end_matches('\n'))),
         _ => {
             journal.map(|journal| journal.commit(label, &changes)).transpose()?;
-            list(&changes, DONE);
+            list(workspace.project, &changes, DONE);
         }
     }
     Ok(())
 }
 
 /// `words` are for a new, a changed and a deleted file.
-pub fn list(changes: &[Change], words: [&str; 3]) {
+pub fn list(project: &Project, changes: &[Change], words: [&str; 3]) {
     if changes.is_empty() {
         say("Everything is up to date.");
     }
     for change in changes.iter().take(MOST_LISTED) {
         let word = words[usize::from(change.before.is_some()) + usize::from(change.after.is_none())];
-        say(format_args!("{word} {}", one_line(&change.path)));
+        say(format_args!("{word} {}", one_line(&project.located(&change.path))));
     }
     if changes.len() > MOST_LISTED {
         say(format_args!("… and {} more", changes.len() - MOST_LISTED));
@@ -58,7 +58,7 @@ fn diff(change: &Change) -> String {
 
 /// What each assistant does with each feature that the project uses.
 pub fn report_support(plan: &Plan) {
-    let adapters: Vec<_> = plan.assistants.iter().filter_map(|id| builtin::adapter(id).ok()).collect();
+    let adapters = &plan.adapters;
     let row = |cells: Vec<String>| cells.iter().map(|cell| format!("{cell:13}")).collect::<String>();
     let mut rows = vec![(String::new(), row(adapters.iter().map(|adapter| adapter.name.clone()).collect()))];
     for feature in &plan.features {
@@ -69,12 +69,23 @@ pub fn report_support(plan: &Plan) {
     }
     say("");
     terminal::table(&rows);
+    let unrun: Vec<_> =
+        adapters.iter().filter(|adapter| adapter.documentation_only).map(|adapter| adapter.name.as_str()).collect();
+    if !unrun.is_empty() {
+        say(format_args!("Checked against their documentation only, and not guarded by a hook: {}.", unrun.join(", ")));
+    }
 }
 
 pub fn report_warnings(plan: &Plan, engine: Option<&Engine>) {
     terminal::warn_all(&plan.notes);
-    let awaiting =
-        [engine.map(|engine| engine.settings().awaiting_trust()).unwrap_or_default(), plan.untrusted.clone()].concat();
+    let awaiting = [
+        engine
+            .filter(|engine| engine.project.personal.is_none())
+            .map(|engine| engine.settings().awaiting_trust())
+            .unwrap_or_default(),
+        plan.untrusted.clone(),
+    ]
+    .concat();
     if !awaiting.is_empty() {
         complain("warning: this is inert until you review it with `htx trust`, and render again:");
         awaiting.iter().for_each(|reason| complain(format_args!("  {}", one_line(&text::shorten(reason, 200)))));

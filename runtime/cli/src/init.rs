@@ -3,7 +3,7 @@
 use htx_core::store::Subject;
 use htx_core::text::{counted, one_line, shorten};
 use htx_core::transaction::Journal;
-use htx_core::{Engine, Failure, Result, builtin, git_program};
+use htx_core::{Engine, Failure, Result, git_program};
 use htx_setup::render::{self, Consent, Options, Plan, Scope};
 use htx_setup::{Workspace, configure, import};
 use htx_spec::profile;
@@ -43,7 +43,7 @@ fn say_next_steps(engine: &Engine, plan: &Plan) {
         ));
     }
     say("\nWhat each assistant still needs from you:");
-    let adapters = plan.assistants.iter().filter_map(|id| builtin::adapter(id).ok());
+    let adapters = plan.adapters.iter().filter(|adapter| !adapter.next_step.is_empty());
     terminal::table(&adapters.map(|adapter| (adapter.name.clone(), adapter.next_step.clone())).collect::<Vec<_>>());
     say(
         "\nA teammate without htx has every tool call blocked. While you roll it out, set `require_htx = false` in a profile.",
@@ -69,7 +69,7 @@ pub fn configure(
     let mut workspace = Workspace::new(&engine.project);
     let chosen = profile.map(|name| configure::activate(&mut workspace, &engine.catalog, name)).transpose()?;
     let options = Options { scope: prepare(&mut workspace)?, ..Options::default() };
-    let plan = render::plan(&mut workspace, &engine.catalog, &options, &Consent::of(engine, &engine.settings()))?;
+    let plan = render::plan(&mut workspace, &engine.catalog, &options, &Consent::of(engine))?;
     changes::carry_out(Some(&journal), label, &workspace)?;
     // Choosing a profile by name vouches for a built-in one, but not for the content of a project's file.
     if let Some(chosen) =
@@ -93,8 +93,7 @@ pub fn import(engine: &Engine, preview: &Preview) -> Result<Exit> {
     configure::add_server_list(&mut workspace)?;
     let report = import::plan(&mut workspace)?;
     configure::list_assistants(&mut workspace, &[present.assistants(), Vec::from_iter(report.assistants)].concat())?;
-    let plan =
-        render::plan(&mut workspace, &engine.catalog, &Options::default(), &Consent::of(engine, &engine.settings()))?;
+    let plan = render::plan(&mut workspace, &engine.catalog, &Options::default(), &Consent::of(engine))?;
     changes::carry_out(journal.as_ref(), "import", &workspace)?;
     say("");
     report.imported.iter().for_each(|line| say(format_args!("imported {}", one_line(line))));

@@ -18,7 +18,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use arguments::{Cli, Command};
+use arguments::{Cli, Command, Layer};
 use clap::{CommandFactory, FromArgMatches};
 use htx_core::store::{Record, Store, Verdict};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result};
@@ -37,6 +37,12 @@ fn catalog() -> Catalog {
 
 fn engine() -> Result<Engine> {
     Ok(Engine::new(Project::discover()?, catalog()))
+}
+
+/// Runs `job` on the project, or on the user's own layer.
+fn on(layer: &Layer, job: impl FnOnce(&Engine) -> Result<Exit>) -> Result<Exit> {
+    let engine = if layer.global { Engine::new(Project::personal()?, catalog()) } else { engine()? };
+    job(&engine).map_err(|failure| Failure { message: engine.project.located(&failure.message), ..failure })
 }
 
 /// For setting a project up. In the home folder the assistants' files are the user's own settings.
@@ -114,11 +120,13 @@ fn parse_and_run(words: &[String]) -> Result<Exit> {
 fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command) -> Result<Exit> {
     match command {
         Command::Init(arguments) => init::run(arguments),
-        Command::Render(arguments) => render::render(&engine()?, &arguments),
+        Command::Render(arguments) => on(&arguments.layer, |engine| render::render(engine, &arguments)),
         Command::Import(preview) => init::import(&engine_outside_home(None)?, &preview),
-        Command::Undo(hand_edits) => render::undo(&engine()?, &hand_edits),
-        Command::Clean { preview, hand_edits } => render::clean(&engine()?, &preview, &hand_edits),
-        Command::Profile(command) => profile::run(&engine()?, command),
+        Command::Undo { hand_edits, layer } => on(&layer, |engine| render::undo(engine, &hand_edits)),
+        Command::Clean { preview, hand_edits, layer } => {
+            on(&layer, |engine| render::clean(engine, &preview, &hand_edits))
+        }
+        Command::Profile { command, layer } => on(&layer, |engine| profile::run(engine, command)),
         Command::Check => check::run(&engine()?),
         Command::Task => task::run(&engine()?, matches),
         Command::Mcp => serve_stdio(engine()?),

@@ -37,16 +37,19 @@ fn render_once(engine: &Engine, arguments: &Render) -> Result<Exit> {
     let is_dry = arguments.check || arguments.preview.diff;
     let journal = (!is_dry).then(|| Journal::open(&engine.project)).transpose()?;
     let mut workspace = Workspace::new(&engine.project);
+    if arguments.layer.global {
+        configure::start_personal_layer(&mut workspace, &engine.catalog, &arguments.assistants.ids)?;
+    }
     let scope = configure::scope_for(&mut workspace, &arguments.assistants.ids)?;
     let options = Options { scope, hand_edits: arguments.hand_edits.choice() };
-    let consent = if is_dry { Consent::AsRecorded } else { Consent::of(engine, &engine.settings()) };
+    let consent = if is_dry { Consent::AsRecorded } else { Consent::of(engine) };
     let plan = render::plan(&mut workspace, &engine.catalog, &options, &consent)?;
     if arguments.check && !arguments.preview.diff {
-        changes::list(&workspace.changes()?, ["missing", "outdated", "leftover"]);
+        changes::list(&engine.project, &workspace.changes()?, ["missing", "outdated", "leftover"]);
     } else {
         changes::carry_out(journal.as_ref(), "render", &workspace)?;
     }
-    if !is_dry && !arguments.watch {
+    if !is_dry && !arguments.watch && !arguments.layer.global {
         changes::report_support(&plan);
     }
     changes::report_warnings(&plan, (!is_dry).then_some(engine));
@@ -70,7 +73,7 @@ pub fn undo(engine: &Engine, hand_edits: &HandEdits) -> Result<Exit> {
     let notes = reversal::undo(&mut workspace, &step, hand_edits.choice())?;
     let changes = workspace.changes()?;
     journal.commit_undo(&step, &changes)?;
-    changes::list(&changes, ["restored", "restored", "removed"]);
+    changes::list(&engine.project, &changes, ["restored", "restored", "removed"]);
     say(format_args!("Took back the last `htx {}`.", step.label));
     terminal::warn_all(&notes);
     Ok(Exit::Done)

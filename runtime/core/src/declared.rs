@@ -25,23 +25,21 @@ pub struct Environment {
 
 impl Environment {
     pub fn load(sources: &mut Sources) -> Result<Self, Mistakes> {
-        Self::parse(&sources.text(ENVIRONMENT)?.unwrap_or_default())
-    }
-
-    pub fn parse(text: &str) -> Result<Self, Mistakes> {
-        Document::json(ENVIRONMENT, text)?.decode(|environment: &mut Self, document| {
+        let text = sources.text(ENVIRONMENT)?.unwrap_or_default();
+        Document::json(ENVIRONMENT, &text)?.decode(|environment: &mut Self, document| {
             environment.active_profile.take_if(|name| name.trim().is_empty());
             for (index, id) in environment.assistants.iter().flatten().enumerate() {
-                if let Err(unknown) = builtin::adapter(id) {
+                if let Some(unknown) = unknown_assistant(id, sources) {
                     document.flag(&format!("assistants/{index}"), unknown);
                 }
             }
         })
     }
 
-    /// The project's assistants: all of them, unless it lists some.
+    /// The project's assistants: all that are not opt-in, unless it lists some.
     pub fn assistants(&self) -> Vec<String> {
-        self.assistants.clone().unwrap_or_else(|| builtin::ADAPTERS.iter().map(|adapter| adapter.id.clone()).collect())
+        let usual = builtin::ADAPTERS.iter().filter(|adapter| !adapter.opt_in);
+        self.assistants.clone().unwrap_or_else(|| usual.map(|adapter| adapter.id.clone()).collect())
     }
 
     pub fn profile_name(&self) -> Result<&str> {
@@ -50,6 +48,11 @@ impl Environment {
             Failure::new(Code::NotInProfile, message)
         })
     }
+}
+
+/// What is wrong with `id`, if no assistant has it.
+pub fn unknown_assistant(id: &str, sources: &mut Sources) -> Option<String> {
+    builtin::adapter(id).err().and_then(|_| crate::assistants::unknown(id, &crate::assistants::ids(sources)))
 }
 
 pub fn permissions(sources: &mut Sources) -> Result<Permissions, Mistakes> {

@@ -2,6 +2,7 @@
 
 mod access;
 mod arguments;
+pub mod assistants;
 pub mod atomic;
 pub mod builtin;
 mod call;

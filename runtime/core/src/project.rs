@@ -10,6 +10,8 @@ use crate::{Code, Failure, Result};
 pub struct Project {
     /// With every link resolved.
     pub root: PathBuf,
+    /// For the user's own layer: the folder that stands in for `.higpertext/`. The root is then the home folder.
+    pub personal: Option<PathBuf>,
 }
 
 impl Project {
@@ -33,7 +35,27 @@ impl Project {
         if !root.is_dir() {
             return Err(Failure::new(Code::NotFound, format!("`{}` is a file. Name a folder.", root.display())));
         }
-        Ok(Self { root })
+        Ok(Self { root, personal: None })
+    }
+
+    /// The layer under every project of this user.
+    pub fn personal() -> Result<Self> {
+        let root =
+            user_home().ok_or_else(|| Failure::new(Code::NotFound, "This user has no home folder. Set HOME."))?;
+        let data = crate::store::home()?;
+        Ok(Self { root: root.to_owned(), personal: Some(resolve(&data).unwrap_or(data)) })
+    }
+
+    /// Where the file that is spelled `relative` lies.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        let own = self.personal.as_ref().zip(Path::new(relative).strip_prefix(Self::FOLDER).ok());
+        own.map_or_else(|| self.root.join(relative), |(folder, within)| folder.join(within))
+    }
+
+    /// `text`, with each file of the user's own layer named where it really is.
+    pub fn located(&self, text: &str) -> String {
+        let spelled = |folder: &PathBuf| text.replace(&format!("{}/", Self::FOLDER), &format!("{}/", slashed(folder)));
+        self.personal.as_ref().map_or_else(|| text.to_owned(), spelled)
     }
 
     /// The top of the git checkout that holds the project.

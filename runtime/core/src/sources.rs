@@ -52,7 +52,7 @@ impl Sources {
     pub fn is_executable(&self, relative: &str) -> bool {
         self.pending
             .get(relative)
-            .map_or_else(|| atomic::is_executable(&self.project.root.join(relative)), |file| file.executable)
+            .map_or_else(|| atomic::is_executable(&self.project.path(relative)), |file| file.executable)
     }
 
     /// The text of the file at `relative`, with `\n` line ends. `None` if there is no such file.
@@ -64,7 +64,7 @@ impl Sources {
         if let Some(file) = self.pending.get(relative) {
             return Ok(Some(file.bytes.clone()));
         }
-        let path = self.project.root.join(relative);
+        let path = self.project.path(relative);
         let read = fetch(&path);
         self.files.push((path.clone(), read.as_ref().ok().cloned()));
         let unreadable = |cause: String| Mistake::new(relative, 1, cause);
@@ -76,7 +76,8 @@ impl Sources {
         };
         // What is read here is copied into committed files, so a link must not bring in a secret.
         let real = resolve(&path).map_err(|error| unreadable(format!("cannot be read: {error}.")))?;
-        if real != path && !self.default_policy().may_read(&real) {
+        let is_own = self.project.personal.as_ref().is_some_and(|folder| real.starts_with(folder));
+        if real != path && !is_own && !self.default_policy().may_read(&real) {
             return Err(unreadable("is a link to a denied file or out of the project. Copy the file in.".to_owned()));
         }
         Ok(Some(bytes))
@@ -84,7 +85,7 @@ impl Sources {
 
     /// The sorted names in a folder, with `/` after those of folders.
     pub fn list(&mut self, relative: &str) -> Vec<String> {
-        let path = self.project.root.join(relative);
+        let path = self.project.path(relative);
         let mut names = names_in(&path);
         self.folders.push((path, names.clone()));
         let prefix = format!("{relative}/");

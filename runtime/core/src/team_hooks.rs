@@ -9,7 +9,7 @@ use htx_spec::{Document, Mistakes};
 use serde_json::{Value, json};
 
 use crate::sources::{self, Sources};
-use crate::{Code, Engine, Failure, Project, Result, Settings, builtin, digest, process, text};
+use crate::{Code, Engine, Failure, Project, Result, Settings, digest, process, text};
 
 pub const FILE: &str = ".higpertext/hooks.toml";
 /// For all of one event's hooks together. The rendered entries allow more.
@@ -26,7 +26,7 @@ pub fn load(sources: &mut Sources) -> Result<Vec<TeamHook>, Mistakes> {
             let mut flag = |key: &str, message: String| document.flag(&format!("hook/{index}/{key}"), message);
             hook.assistants
                 .iter()
-                .filter_map(|id| builtin::adapter(id).err())
+                .filter_map(|id| crate::declared::unknown_assistant(id, sources))
                 .for_each(|unknown| flag("assistants", unknown));
             if hook.run.is_empty() {
                 flag("run", "`run` lists a program and its arguments.".to_owned());

@@ -34,7 +34,7 @@ pub struct Content {
 impl Content {
     /// The file at `relative`, or `None` if there is none.
     pub fn read(project: &Project, relative: &str) -> Result<Option<Self>> {
-        let path = project.root.join(relative);
+        let path = project.path(relative);
         match sources::fetch(&path) {
             Ok(bytes) => Ok(Some(Self { bytes, executable: atomic::is_executable(&path) })),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -71,7 +71,7 @@ pub struct Journal<'a> {
 impl<'a> Journal<'a> {
     /// Waits for other writers, then rolls back whatever a killed one left half done.
     pub fn open(project: &'a Project) -> Result<Self> {
-        let key = project.root.display().to_string();
+        let key = project.personal.as_ref().unwrap_or(&project.root).display().to_string();
         let journal =
             Self { project, _lock: store::lock_file(&digest(&key)[..16])?, key, database: Database::new(SCHEMA) };
         if let Some(step) = journal.newest(false)? {
@@ -99,7 +99,7 @@ impl<'a> Journal<'a> {
         let written = changes.iter().filter(|change| change.after.is_some());
         let folders: BTreeSet<&str> = written.flat_map(|change| folders_of(&change.path)).collect();
         let new_folders =
-            folders.into_iter().filter(|folder| !self.project.root.join(folder).exists()).map(str::to_owned).collect();
+            folders.into_iter().filter(|folder| !self.project.path(folder).exists()).map(str::to_owned).collect();
         let mut step = Step { id: 0, label: label.to_owned(), new_folders, changes };
         step.id = self.record(&step)?;
         if let Err(failure) = step.changes.iter().try_for_each(|change| self.apply(change)) {
@@ -132,7 +132,7 @@ impl<'a> Journal<'a> {
     }
 
     fn put(&self, relative: &str, content: Option<&Content>) -> Result<()> {
-        let path = self.project.root.join(relative);
+        let path = self.project.path(relative);
         match content {
             Some(content) => atomic::replace(&path, &content.bytes, Some(content.executable)),
             None => fs::remove_file(&path),
@@ -154,7 +154,7 @@ impl<'a> Journal<'a> {
     fn remove_empty<'f>(&self, folders: impl Iterator<Item = &'f str>) {
         for folder in folders.collect::<BTreeSet<_>>().into_iter().rev() {
             // Fails, as it should, on a folder that holds anything.
-            let _ = fs::remove_dir(self.project.root.join(folder));
+            let _ = fs::remove_dir(self.project.path(folder));
         }
     }
 

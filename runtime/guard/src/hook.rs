@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
+use htx_core::assistants::{Assistants, Custom};
 use htx_core::builtin::{self, ADAPTERS};
+use htx_core::sources::Sources;
 use htx_core::store::{Record, Store, Verdict as Outcome};
 use htx_core::team_hooks::{self, Occurrence};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result, Settings, digest, text};
@@ -31,7 +33,8 @@ enum Answer {
 
 /// What to print. An error is for an event that blocks nothing, or a command line that no adapter knows.
 pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<String> {
-    let adapter = builtin::adapter(assistant).map_err(Failure::invalid)?;
+    let adapter = builtin::adapter(assistant)
+        .or_else(|unknown| trusted_adapter(assistant)?.ok_or_else(|| Failure::invalid(unknown)))?;
     let (name, native) =
         adapter.hooks.events.iter().find(|(name, _)| name.eq_ignore_ascii_case(event)).ok_or_else(|| {
             Failure::invalid(format!(
@@ -52,6 +55,24 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
         let reply = blocked(&failure.message).inspect(|_| log_unjudged(adapter, name, &failure));
         reply.ok_or_else(|| Failure::new(Code::Internal, failure.message))
     })
+}
+
+/// The project's own adapter of that name. It decides how calls are read, so it counts only once trusted.
+fn trusted_adapter(id: &str) -> Result<Option<&'static Adapter>> {
+    let project = Project::discover()?;
+    let mut custom = Assistants::load(&mut Sources::new(&project))?.custom.into_iter();
+    let Some(Custom { adapter: Some(adapter), needs_trust, .. }) =
+        custom.find(|custom| custom.adapter.as_ref().is_some_and(|adapter| adapter.id == id))
+    else {
+        return Ok(None);
+    };
+    match Store::default().trust(&project).is_pinned(&needs_trust)? {
+        true => Ok(Some(Box::leak(Box::new(adapter)))),
+        false => Err(Failure::new(
+            Code::NeedsTrust,
+            format!("The adapter `{id}` is new or has changed. Ask the user to run `htx trust`."),
+        )),
+    }
 }
 
 /// Ends the process with `last_words`, unless the sender is dropped in time. Sending sets a new deadline.

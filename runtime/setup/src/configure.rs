@@ -38,13 +38,15 @@ pub fn add_server_list(workspace: &mut Workspace<'_>) -> Result<()> {
     set_key(workspace, server::FILE, "servers", |present| present.cloned().unwrap_or(json!([])))
 }
 
-pub fn check_assistants(ids: &[String]) -> Result<()> {
-    ids.iter().try_for_each(|id| builtin::adapter(id).map(drop).map_err(Failure::invalid))
+fn check_assistants(workspace: &Workspace<'_>, ids: &[String]) -> Result<()> {
+    ids.iter()
+        .find_map(|id| declared::unknown_assistant(id, &mut workspace.sources()))
+        .map_or(Ok(()), |unknown| Err(Failure::invalid(unknown)))
 }
 
 /// Lists `ids` as the project's assistants, after those that it lists already.
 pub fn list_assistants(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<()> {
-    check_assistants(ids)?;
+    check_assistants(workspace, ids)?;
     let mut listed = environment(workspace)?.assistants.unwrap_or_default();
     for id in ids {
         if !listed.contains(id) {
@@ -54,13 +56,22 @@ pub fn list_assistants(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<
     set_key(workspace, ENVIRONMENT, "assistants", |_| listed.into())
 }
 
+/// The user's own layer needs no `htx init`. It starts with the default profile, for `ids` if any are named.
+pub fn start_personal_layer(workspace: &mut Workspace<'_>, catalog: &Catalog, ids: &[String]) -> Result<()> {
+    let present = environment(workspace)?;
+    if present.active_profile.is_none() {
+        activate(workspace, catalog, htx_spec::profile::DEFAULT)?;
+    }
+    if present.assistants.is_none() && !ids.is_empty() { list_assistants(workspace, ids) } else { Ok(()) }
+}
+
 /// The scope for a render of `ids`. Naming an assistant that the project lacks adds it, which can move the others' files.
 pub fn scope_for(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<crate::render::Scope> {
-    check_assistants(ids)?;
+    check_assistants(workspace, ids)?;
     let used = environment(workspace)?.assistants();
     let is_new = ids.iter().any(|id| !used.contains(id));
     if is_new {
-        list_assistants(workspace, ids)?;
+        list_assistants(workspace, &[used, ids.to_vec()].concat())?;
     }
     Ok(if is_new || ids.is_empty() {
         crate::render::Scope::Everything

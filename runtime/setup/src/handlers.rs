@@ -21,8 +21,7 @@ fn render_with(
     let journal = Journal::open(call.project())?;
     let mut workspace = Workspace::new(call.project());
     let options = Options { scope: prepare(&mut workspace)?, ..Options::default() };
-    let mut plan =
-        render::plan(&mut workspace, &call.engine.catalog, &options, &Consent::of(call.engine, call.settings))?;
+    let mut plan = render::plan(&mut workspace, &call.engine.catalog, &options, &Consent::of(call.engine))?;
     plan.notes.extend(plan.untrusted.iter().map(|need| format!("Left out until a person runs `htx trust`: {need}")));
     let mut changes = workspace.changes()?;
     journal.commit("render", &changes)?;
@@ -90,7 +89,8 @@ impl GenerateCodexRules for Handlers {
 impl RenderAdapters for Handlers {
     fn run(call: &Call<'_>, input: RenderAdaptersInput) -> Result<Reply<RenderAdaptersOutput>> {
         let (plan, changes) = render_with(call, |workspace| configure::scope_for(workspace, &input.assistants))?;
-        let Plan { assistants, files, tools, rules, notes, .. } = plan;
+        let Plan { adapters, files, tools, rules, notes, .. } = plan;
+        let assistants: Vec<_> = adapters.into_iter().map(|adapter| adapter.id).collect();
         let state = if changes.is_empty() {
             "up to date".to_owned()
         } else {

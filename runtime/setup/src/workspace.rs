@@ -10,6 +10,7 @@ use htx_core::sources::Sources;
 use htx_core::transaction::{Change, Content};
 use htx_core::{Code, Failure, Project, Result, locked};
 use htx_spec::Mistake;
+use htx_spec::tool::Access;
 
 pub struct Workspace<'a> {
     pub project: &'a Project,
@@ -33,6 +34,9 @@ impl<'a> Workspace<'a> {
 
     /// The name under which `path` is read and written: where its links lead, which must be an ordinary project file.
     pub fn real(&self, path: &str) -> Result<String> {
+        if self.project.personal.is_some() && path.starts_with(Project::FOLDER) && !path.contains("..") {
+            return Ok(path.to_owned());
+        }
         let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
         let follow = |path: PathBuf| resolve(&path).map_err(Failure::io("follow", path.display()));
         let mut folders = locked(&self.real_folders);
@@ -45,7 +49,8 @@ impl<'a> Workspace<'a> {
         }
         let shown = self.project.shown(&real);
         let is_in_git = shown.split('/').any(|part| part.eq_ignore_ascii_case(".git"));
-        if is_in_git || (shown != path && !self.default_policy.may_read(&real)) {
+        if is_in_git || !real.starts_with(&self.project.root) || (shown != path && !self.default_policy.may_read(&real))
+        {
             let message = format!(
                 "`{path}` leads to `{shown}`, which is outside the project or must not be touched. \
                  Replace the link with a real file or folder, or take its assistant out of environment.json."
@@ -53,6 +58,15 @@ impl<'a> Workspace<'a> {
             return Err(Failure::new(Code::OutsideRoots, message));
         }
         Ok(shown)
+    }
+
+    /// The same for a path that a template chose, which must not name a secret either.
+    pub fn ordinary(&self, path: &str) -> Result<String> {
+        let real = self.real(path)?;
+        match self.default_policy.path(&self.project.root.join(&real), Access::Read) {
+            Some(decision) => Err(decision.refusal(&format!("Using `{path}` in a template"))),
+            None => Ok(real),
+        }
     }
 
     pub fn read(&self, real: &str) -> Result<Option<Content>> {

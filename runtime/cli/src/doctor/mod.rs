@@ -2,6 +2,7 @@
 
 mod live;
 
+use htx_core::assistants::Assistants;
 use htx_core::sources::{self, Sources};
 use htx_core::text::{self, counted};
 use htx_core::{Engine, Project, Result, builtin};
@@ -20,7 +21,8 @@ type Problem = (String, String);
 
 pub fn run(engine: &Engine, live: bool) -> Result<Exit> {
     let settings = engine.settings();
-    let adapters: Vec<_> = settings.assistants.iter().filter_map(|id| builtin::adapter(id).ok()).collect();
+    let known = Assistants::load(&mut Sources::new(&engine.project)).unwrap_or_default();
+    let adapters: Vec<_> = settings.assistants.iter().filter_map(|id| known.get(id)).collect();
     let mut sections = vec![("htx".to_owned(), Some(on_path())), ("The project".to_owned(), Some(in_project(engine)))];
     for adapter in &adapters {
         let failed = adapter.checks.iter().filter(|check| is_found(&engine.project, check) != check.wanted);
@@ -38,7 +40,9 @@ pub fn run(engine: &Engine, live: bool) -> Result<Exit> {
     }
     let problems = sections.iter().flat_map(|(_, problems)| problems).flatten().count();
     say(format_args!("Found {}.", counted(problems, "problem")));
-    let holds = !live || live::run(engine, &adapters)?;
+    // A project's adapter could name any program as its command line.
+    let built_in: Vec<_> = adapters.iter().filter_map(|adapter| builtin::adapter(&adapter.id).ok()).collect();
+    let holds = !live || live::run(engine, &built_in)?;
     Ok(if problems == 0 && holds { Exit::Done } else { Exit::Failed })
 }
 

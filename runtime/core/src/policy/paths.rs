@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Decision;
 use super::pattern::{Level, Pattern, Target};
+use crate::assistants::Assistants;
 use crate::builtin::{ADAPTERS, PATH_RULES};
 use crate::project::resolve;
+use crate::sources::Sources;
 use crate::{Code, Project, git_program, store};
 
 const ASK_THE_USER: &str = "Tell the user if you need it.";
@@ -70,7 +72,8 @@ pub fn denials(project: &Project) -> Vec<PathRule> {
 }
 
 pub fn protections(project: &Project) -> Vec<PathRule> {
-    let settings = ADAPTERS.iter().flat_map(|adapter| &adapter.protects);
+    let assistants = Assistants::load(&mut Sources::new(project)).unwrap_or_default();
+    let settings = assistants.all().flat_map(|adapter| &adapter.protects).collect::<Vec<_>>().into_iter();
     // A folder of settings may be a link, and then the same files have a second name.
     let linked = settings.clone().map(|text| project.root.join(text.trim_start_matches("**/")));
     let linked = exactly(linked.filter(|path| path.parent().is_some_and(Path::is_symlink) || path.is_symlink()));

@@ -29,13 +29,9 @@ pub struct Known {
 impl Known {
     pub fn load(workspace: &Workspace<'_>) -> Result<Self> {
         let (mut known, mut sources) = (Self::default(), workspace.sources());
-        let profiles: Vec<_> = htx_core::builtin::PROFILES
-            .keys()
-            .cloned()
-            .chain(htx_core::declared::profile_files(&mut sources).into_keys())
-            .collect();
+        let names = crate::source::Names::of(&mut sources);
         let mut mistakes = Mistakes::default();
-        for (file, rule) in load_pages(&mut sources, rule::FOLDER, &profiles, &mut mistakes, |page| {
+        for (file, rule) in load_pages(&mut sources, rule::FOLDER, &names, &mut mistakes, |page| {
             Ok((page.file.to_owned(), Rule::parse(page)?))
         }) {
             known.names.insert(rule.name.clone());
@@ -147,7 +143,13 @@ impl Importer<'_, '_> {
             .split_inclusive(char::is_whitespace)
             .map(|word| moved(word).unwrap_or_else(|| word.to_owned()))
             .collect::<String>();
-        let scope = Rule::parse(&crate::source::Page { file: from, name, text: &page(body), profiles: &[] })?.scope();
+        let scope = Rule::parse(&crate::source::Page {
+            file: from,
+            name,
+            text: &page(body),
+            names: &crate::source::Names::built_in(),
+        })?
+        .scope();
         let (mut sources, mut fresh) = (BTreeSet::new(), String::new());
         for section in sections(body) {
             match self.rules.holder(&scope, section) {

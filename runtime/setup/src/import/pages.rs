@@ -198,7 +198,7 @@ impl Importer<'_, '_> {
     ) -> Result<Vec<String>> {
         let Some(present) = self.workspace.sources().text(&source)? else {
             let text = front_matter::page(&header, body);
-            check(&Page { file: from, name: "new", text: &text, profiles: &[] })?;
+            check(&Page { file: from, name: "new", text: &text, names: &crate::source::Names::built_in() })?;
             return self.add_source(&source, text, from).map(|()| vec![source]);
         };
         let front = FrontMatter::parse(&source, &present)?;

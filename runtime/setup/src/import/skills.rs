@@ -42,7 +42,7 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let files = skill::read_files(&mut self.on_disk, &real, &mut self.report.notes)?;
-        Skill::new(folder, name, files.clone(), &[])?;
+        Skill::new(folder, name, files.clone(), &crate::source::Names::built_in())?;
         let present = skill::read_files(&mut self.workspace.sources(), &source, &mut Vec::new())?;
         let is_foreign = origin.adapter.import_only;
         if present.is_empty() {

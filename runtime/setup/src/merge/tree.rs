@@ -68,7 +68,7 @@ pub struct Ownership {
 }
 
 /// What we want in one file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entries {
     pub keys: Vec<(Vec<String>, Value)>,
     pub items: Vec<(Vec<String>, Value)>,

@@ -5,6 +5,7 @@ mod hook_entries;
 pub mod lock;
 mod model;
 mod outputs;
+mod partials;
 mod reconcile;
 pub mod reversal;
 mod templates;
@@ -13,10 +14,9 @@ mod views;
 use std::collections::BTreeSet;
 
 pub use consent::Consent;
-use htx_core::builtin::ADAPTERS;
 use htx_core::sources::Sources;
 use htx_core::{Catalog, Code, Failure, Result, team_hooks};
-use htx_spec::adapter::Feature;
+use htx_spec::adapter::{Adapter, Feature};
 use lock::{Lock, Owned};
 use model::Model;
 use outputs::Target;
@@ -54,7 +54,7 @@ pub struct Options {
 }
 
 pub struct Plan {
-    pub assistants: Vec<String>,
+    pub adapters: Vec<Adapter>,
     /// Every file in scope, changed or not.
     pub files: Vec<String>,
     pub tools: usize,
@@ -89,13 +89,12 @@ pub fn plan(
     let old = Lock::load(workspace)?;
     consent.keep_accepted_rules(&mut model.permissions);
     let is_for_tool = |tool: &Option<String>| matches!(options.scope, Scope::Tool(id) if tool.as_deref() == Some(id));
-    let adapters: Vec<_> = ADAPTERS
-        .iter()
-        .filter(|adapter| {
-            model.assistants.contains(&adapter.id) || adapter.outputs.iter().any(|output| is_for_tool(&output.tool))
-        })
-        .collect();
     let (assistants, features) = (model.assistants.clone(), model.features());
+    let is_wanted = &|adapter: &Adapter| {
+        assistants.contains(&adapter.id) || adapter.outputs.iter().any(|output| is_for_tool(&output.tool))
+    };
+    let named = if let Scope::Assistants(ids) = &options.scope { ids } else { &assistants };
+    let adapters = named.iter().filter_map(|id| model.adapters.get(id)).cloned().collect();
     let facts = Facts {
         workspace,
         lock: &old,
@@ -103,13 +102,18 @@ pub fn plan(
         warnings: Default::default(),
         failure: Default::default(),
     };
-    let mut targets = outputs::collect(&facts, &model, &adapters)?;
+    let mut targets = outputs::collect(&facts, &model, is_wanted)?;
     let mut notes = [model.warnings.clone(), std::mem::take(&mut *htx_core::locked(&facts.warnings))].concat();
     let mut untrusted = consent.untrusted(model.needing_trust(), &old)?;
     let mut held_back = consent::HeldBack::default();
     if !untrusted.is_empty() {
+        let mut apart = Vec::new();
+        if model.adapters.custom.extract_if(.., |custom| untrusted.contains(&custom.needs_trust)).count() > 0 {
+            apart = held_back.whole_files(&facts, &mut targets, &outputs::collect(&facts, &model, is_wanted)?);
+        }
         model.drop_all_needing(&untrusted);
-        held_back = consent::hold_back(&facts, &mut targets, &outputs::collect(&facts, &model, &adapters)?)?;
+        held_back.entries(&facts, &mut targets, &outputs::collect(&facts, &model, is_wanted)?)?;
+        targets.extend(apart);
         untrusted.retain(|_| held_back.is_any);
     }
 
@@ -128,7 +132,7 @@ pub fn plan(
     let mut seen = BTreeSet::new();
     notes.retain(|note| seen.insert(note.clone()));
     Ok(Plan {
-        assistants: if let Scope::Assistants(ids) = &options.scope { ids.clone() } else { assistants },
+        adapters,
         files: paths.into_iter().filter(|path| targets.contains_key(*path)).cloned().collect(),
         tools: model.profile.tools.len(),
         rules: model.rule_count(),

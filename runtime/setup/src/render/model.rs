@@ -2,24 +2,31 @@
 
 use std::collections::BTreeSet;
 
+use htx_core::assistants::Assistants;
 use htx_core::declared::{self, Environment, Selection};
 use htx_core::sources::Sources;
 use htx_core::transaction::Content;
-use htx_core::{Catalog, Code, Failure, Result, builtin};
+use htx_core::{Catalog, Code, Failure, Result};
 use htx_spec::Mistakes;
-use htx_spec::adapter::Feature;
+use htx_spec::adapter::{Adapter, Feature, Support};
 use htx_spec::permissions::{Permissions, Verdict};
 use htx_spec::profile::Profile;
 use serde_json::{Value, json};
 
 use crate::source::agent::{self, Agent};
 use crate::source::command::{self, Command};
-use crate::source::load_pages;
 use crate::source::rule::{self, Rule};
 use crate::source::server::{self, Server};
 use crate::source::skill::{self, Skill};
+use crate::source::{Names, load_pages};
+
+/// The instructions name no more, since a client lists them all anyway.
+const MOST_NAMED_TOOLS: usize = 80;
 
 pub struct Model {
+    /// For the assistants' user-level files.
+    pub is_global: bool,
+    pub adapters: Assistants,
     pub assistants: Vec<String>,
     pub profile: Profile,
     pub permissions: Permissions,
@@ -36,14 +43,14 @@ impl Model {
     /// Fails with every mistake in every source, also in those that the active profile does not use.
     pub fn load(sources: &mut Sources, catalog: &Catalog) -> Result<Self> {
         let (mut mistakes, mut warnings) = (Mistakes::default(), Vec::new());
-        let profiles: Vec<_> =
-            builtin::PROFILES.keys().cloned().chain(declared::profile_files(sources).into_keys()).collect();
+        let (names, is_global) = (Names::of(sources), sources.project.personal.is_some());
+        let adapters = mistakes.keep(Assistants::load(sources)).unwrap_or_default();
         let permissions = mistakes.keep(declared::permissions(sources)).unwrap_or_default();
         mistakes.keep(htx_core::team_hooks::load(sources));
-        let mut rules = load_pages(sources, rule::FOLDER, &profiles, &mut mistakes, Rule::parse);
-        let mut agents = load_pages(sources, agent::FOLDER, &profiles, &mut mistakes, Agent::parse);
-        let mut commands = load_pages(sources, command::FOLDER, &profiles, &mut mistakes, Command::parse);
-        let mut skills = skill::load_all(sources, &profiles, &mut mistakes, &mut warnings);
+        let mut rules = load_pages(sources, rule::FOLDER, &names, &mut mistakes, Rule::parse);
+        let mut agents = load_pages(sources, agent::FOLDER, &names, &mut mistakes, Agent::parse);
+        let mut commands = load_pages(sources, command::FOLDER, &names, &mut mistakes, Command::parse);
+        let mut skills = skill::load_all(sources, &names, &mut mistakes, &mut warnings);
         let mut servers = mistakes.keep(server::load(sources)).unwrap_or_default();
         let chosen = Environment::load(sources).map_err(Failure::from).and_then(|environment| {
             Ok((Selection::load(environment.profile_name()?, sources, catalog)?, environment.assistants()))
@@ -57,13 +64,18 @@ impl Model {
         let profile = selection.resolve(catalog);
         rules.retain(|rule| rule.audience.has_profile(&profile.lineage) && !rule.body.is_empty());
         rules.retain(|rule| assistants.iter().any(|id| rule.audience.has_assistant(id)));
+        // A user-level file serves every project, so a folder is only a condition there.
+        rules
+            .iter_mut()
+            .filter(|_| is_global)
+            .for_each(|rule| (rule.paths, rule.folder) = (rule.scope(), String::new()));
         agents.retain(|agent| agent.audience.has_profile(&profile.lineage));
         commands.retain(|command| command.audience.has_profile(&profile.lineage));
         skills.retain(|skill| skill.audience.has_profile(&profile.lineage));
         for (name, text) in htx_spec::builtin::playbooks().filter(|(name, _)| profile.playbooks.contains(*name)) {
             if skills.iter().all(|own| own.name != name) {
                 let files = [(skill::MAIN.to_owned(), Content { bytes: text.into(), executable: false })];
-                skills.push(Skill::new("playbooks", name, files.into(), &[])?);
+                skills.push(Skill::new("playbooks", name, files.into(), &names)?);
             }
         }
         for proxied in servers.extract_if(.., |server| server.proxy != Some(false)) {
@@ -73,9 +85,26 @@ impl Model {
             ));
         }
         warnings.extend(selection.warnings);
-        let granted = catalog.tools().iter().filter(|tool| profile.tools.contains(&tool.spec.id));
+        let granted = catalog
+            .tools()
+            .iter()
+            .filter(|tool| profile.tools.contains(&tool.spec.id) && !is_global)
+            .take(MOST_NAMED_TOOLS);
         let tools = granted.map(|tool| json!({"name": tool.spec.mcp_name(), "purpose": tool.spec.purpose()})).collect();
-        Ok(Self { assistants, profile, permissions, tools, rules, skills, agents, commands, servers, warnings })
+        Ok(Self {
+            is_global,
+            adapters,
+            assistants,
+            profile,
+            permissions,
+            tools,
+            rules,
+            skills,
+            agents,
+            commands,
+            servers,
+            warnings,
+        })
     }
 
     pub fn rule_count(&self) -> usize {
@@ -95,7 +124,8 @@ impl Model {
             .map(|skill| &skill.needs_trust)
             .chain(self.agents.iter().map(|agent| &agent.needs_trust));
         let pages = pages.chain(self.commands.iter().map(|command| &command.needs_trust)).flatten().cloned();
-        pages.chain(self.servers.iter().flat_map(Server::needs_trust)).collect()
+        let adapters = self.adapters.custom.iter().map(|custom| custom.needs_trust.clone());
+        pages.chain(self.servers.iter().flat_map(Server::needs_trust)).chain(adapters).collect()
     }
 
     pub fn drop_all_needing(&mut self, untrusted: &BTreeSet<String>) {
@@ -104,6 +134,11 @@ impl Model {
         self.agents.retain(|agent| is_clear(&agent.needs_trust));
         self.commands.retain(|command| is_clear(&command.needs_trust));
         self.servers.retain(|server| is_clear(&server.needs_trust()));
+    }
+
+    /// Whether `adapter` has a way of its own to limit a rule to some paths.
+    pub fn has_scopes(&self, adapter: &Adapter) -> bool {
+        !self.is_global && adapter.support(Feature::RuleScopes) == Support::Enforced
     }
 
     /// The features that this project uses.

@@ -31,8 +31,11 @@ pub struct Target {
 /// By the file's real path.
 pub type Targets = BTreeMap<String, Target>;
 
-pub fn collect(facts: &Facts<'_>, model: &Model, adapters: &[&Adapter]) -> Result<Targets> {
-    let mut collector = Collector { facts, model, templates: Templates::new(facts)?, targets: Targets::new() };
+/// What `is_wanted` adapters write.
+pub fn collect(facts: &Facts<'_>, model: &Model, is_wanted: &dyn Fn(&Adapter) -> bool) -> Result<Targets> {
+    let adapters = &model.adapters.all().filter(|adapter| is_wanted(adapter)).collect::<Vec<_>>();
+    let mut collector =
+        Collector { facts, model, templates: Templates::new(facts, &model.adapters)?, targets: Targets::new() };
     // The other outputs depend on how large the instruction files come out.
     let mut placed = Vec::new();
     for adapter in adapters {
@@ -52,7 +55,13 @@ pub fn collect(facts: &Facts<'_>, model: &Model, adapters: &[&Adapter]) -> Resul
     }
     collector.mirror_imported_skills()?;
     collector.keep_imported_servers()?;
-    collector.notice_repeated_rules(adapters)?;
+    if !model.is_global {
+        collector.notice_repeated_rules(adapters)?;
+    }
+    let moved = adapters.iter().filter_map(|adapter| Some((&adapter.name, adapter.home_variable.as_ref()?)));
+    for (name, variable) in moved.filter(|(_, variable)| model.is_global && std::env::var_os(variable).is_some()) {
+        facts.warn(format!("{variable} is set, so {name} may read its user-level files elsewhere."));
+    }
     Ok(collector.targets)
 }
 
@@ -72,9 +81,13 @@ impl Collector<'_> {
         instructions: &BTreeMap<String, String>,
     ) -> Result<Vec<(String, String)>> {
         let (mut places, mut skills) = (Vec::new(), views::skills(self.model, adapter));
+        let pattern = if self.model.is_global { &output.global } else { &output.path };
+        if pattern.is_empty() {
+            return Ok(places);
+        }
         for view in views::contexts(self.model, adapter, output, instructions) {
             let (mut context, skill) = (Context::from(view), skills.next());
-            let path = self.templates.render_inline(&output.path, &context)?;
+            let path = self.templates.render_path(adapter, pattern, &context)?;
             match (&output.template, skill) {
                 _ if path.is_empty() => {}
                 (Some(template), _) => {
@@ -83,7 +96,7 @@ impl Collector<'_> {
                     if output.lifts_mentions_in.as_deref().is_some_and(|name| path.rsplit('/').nth(1) == Some(name)) {
                         text = lifting_mentions(&text);
                     }
-                    let Some(wanted) = wanted(output, text)? else { continue };
+                    let Some(wanted) = wanted(output, template, text)? else { continue };
                     let (real, target) = self.add(&path, output.format, wanted, Some(&adapter.id))?;
                     target.tools.extend(output.tool.clone());
                     places.extend(context.data()["folder"].as_str().map(|folder| (folder.to_owned(), real)));
@@ -235,14 +248,14 @@ fn is_a_source(real: &str) -> bool {
     real.split('/').any(|part| part.eq_ignore_ascii_case(Project::FOLDER))
 }
 
-fn wanted(output: &Output, text: String) -> Result<Option<Wanted>> {
+fn wanted(output: &Output, template: &str, text: String) -> Result<Option<Wanted>> {
     Ok(match output.format {
         _ if text.trim().is_empty() => None,
         Format::Block | Format::Lines => Some(Wanted::Block(text.trim_end().trim_start_matches('\n').to_owned())),
         Format::File => Some(Wanted::File(Content { bytes: format!("{}\n", text.trim()).into(), executable: false })),
         Format::Json | Format::Toml => {
             let editor = tree::editor(output.format);
-            let value = editor.value(&Text::new(&output.path, &text)).map_err(Failure::internal)?;
+            let value = editor.value(&Text::new(&format!("What the template `{template}` gives"), &text))?;
             let mut entries = Entries { catch_all: output.catch_all.clone(), ..Entries::default() };
             entries.add(Vec::new(), value, &output.whole, editor);
             (!entries.keys.is_empty() || !entries.items.is_empty()).then_some(Wanted::Entries(entries))

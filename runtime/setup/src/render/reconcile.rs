@@ -15,7 +15,7 @@ use crate::merge::block::Markers;
 use crate::merge::tree::{self, Entries};
 use crate::merge::{Text, fingerprint};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
     Block(String),
     File(Content),

@@ -1,13 +1,18 @@
 //! Handlebars, and the helpers through which templates ask about the project.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use handlebars::{Context, Handlebars, Helper, HelperDef, RenderContext, RenderError, RenderErrorReason, ScopedJson};
-use htx_core::{Failure, Result, locked};
-use htx_spec::adapter::Format;
+use htx_core::assistants::{Assistants, FOLDER, MANIFEST};
+use htx_core::sources::LARGEST_SOURCE;
+use htx_core::{Code, Failure, Result, locked};
+use htx_spec::Mistake;
+use htx_spec::adapter::{Adapter, Format};
 use serde_json::Value;
 
 use super::lock::Lock;
+use super::partials;
 use crate::Workspace;
 use crate::merge::{Text, block, tree};
 use crate::source::{Table, front_matter};
@@ -25,6 +30,8 @@ pub struct Facts<'a> {
 pub struct Templates<'a> {
     registry: Handlebars<'a>,
     facts: &'a Facts<'a>,
+    /// The names of the project's own.
+    own: Vec<&'a str>,
 }
 
 type Function = fn(&Facts<'_>, &[&Value]) -> Result<Value>;
@@ -39,7 +46,8 @@ impl HelperDef for FactHelper<'_> {
         _: &'rc Context,
         _: &mut RenderContext<'reg, 'rc>,
     ) -> Result<ScopedJson<'rc>, RenderError> {
-        let arguments: Vec<&Value> = helper.params().iter().map(|param| param.value()).collect();
+        let mut arguments: Vec<&Value> = helper.params().iter().map(|param| param.value()).collect();
+        arguments.extend(arguments.is_empty().then_some(&Value::Null));
         (self.1)(self.0, &arguments).map(ScopedJson::Derived).map_err(|failure| {
             let reason = RenderErrorReason::Other(failure.message.clone());
             *locked(&self.0.failure) = Some(failure);
@@ -64,7 +72,7 @@ impl Facts<'_> {
 
     /// The table at `key` of a JSON file, less the keys that are ours.
     fn own_json(&self, path: &str, key: &str) -> Result<Value> {
-        let real = self.workspace.real(path)?;
+        let real = self.workspace.ordinary(path)?;
         let text = Text::new(&real, &self.workspace.text(&real)?.unwrap_or_default());
         let mut table = htx_spec::Document::json(&real, &text.body)?
             .value()
@@ -81,7 +89,7 @@ impl Facts<'_> {
 
     /// The text of a Markdown file, less our block.
     pub fn own_text(&self, path: &str) -> Result<String> {
-        let real = self.workspace.real(path)?;
+        let real = self.workspace.ordinary(path)?;
         let content = self.workspace.read(&real)?.unwrap_or_default();
         Ok(block::own_text(Text::new(&real, &htx_core::text::decode(&content.bytes))))
     }
@@ -192,7 +200,7 @@ impl HelperDef for AsJson {
 }
 
 impl<'a> Templates<'a> {
-    pub fn new(facts: &'a Facts<'a>) -> Result<Self> {
+    pub fn new(facts: &'a Facts<'a>, assistants: &'a Assistants) -> Result<Self> {
         let mut registry = Handlebars::new();
         registry.set_strict_mode(true);
         registry.set_prevent_indent(true);
@@ -201,25 +209,98 @@ impl<'a> Templates<'a> {
             registry.register_helper(name, Box::new(FactHelper(facts, *function)));
         }
         registry.register_helper("as_json", Box::new(AsJson));
-        for (name, text) in htx_templates::TEMPLATES {
-            registry.register_template_string(name, text).map_err(Failure::internal)?;
+        let own: BTreeMap<_, _> = assistants
+            .custom
+            .iter()
+            .flat_map(|custom| &custom.templates)
+            .map(|(name, text)| (name.as_str(), text.as_str()))
+            .collect();
+        let all: BTreeMap<_, _> = htx_templates::TEMPLATES.iter().copied().chain(own.clone()).collect();
+        let mut templates = Self { registry, facts, own: own.into_keys().collect() };
+        for (name, text) in &all {
+            if let Some((place, problem)) =
+                templates.own.contains(name).then(|| partials::problem(name, text, &all)).flatten()
+            {
+                return Err(Mistake::at(&file_of(name), text, place, problem).into());
+            }
+            let registered = templates.registry.register_template_string(name, text);
+            registered.map_err(|error| templates.mistake(name, error.pos().map(|(line, _)| line), error.reason()))?;
         }
-        Ok(Self { registry, facts })
+        Ok(templates)
     }
 
     pub fn render(&self, name: &str, context: &Context) -> Result<String> {
-        self.registry.render_with_context(name, context).map_err(|error| self.failure(error))
+        let mut text = Bounded(Vec::new());
+        self.registry
+            .render_with_context_to_write(name, context, &mut text)
+            .map_err(|error| self.failure(name, &error))?;
+        String::from_utf8(text.0).map_err(Failure::internal)
     }
 
-    /// Renders a template that stands in an adapter's spec, which is its own name.
-    pub fn render_inline(&mut self, template: &str, context: &Context) -> Result<String> {
+    /// Renders a template that stands in an adapter's manifest, which is its own name.
+    pub fn render_path(&mut self, adapter: &Adapter, template: &str, context: &Context) -> Result<String> {
+        let is_built_in = htx_core::builtin::adapter(&adapter.id).is_ok();
+        let wrong = |why: String| {
+            Failure::from(Mistake::new(
+                format!("{FOLDER}/{}/{MANIFEST}", adapter.id),
+                1,
+                format!("the path `{template}` {why}"),
+            ))
+        };
         if !self.registry.has_template(template) {
-            self.registry.register_template_string(template, template).map_err(Failure::internal)?;
+            let all = self.registry.get_templates().keys().map(|name| (name.as_str(), "")).collect();
+            if let Some((_, problem)) = (!is_built_in).then(|| partials::problem(template, template, &all)).flatten() {
+                return Err(wrong(format!("is wrong: {problem}")));
+            }
+            self.registry
+                .register_template_string(template, template)
+                .map_err(|error| wrong(format!("is wrong: {}.", error.reason())))?;
         }
-        Ok(self.render(template, context)?.trim().to_owned())
+        let rendered = self.render(template, context).map_err(|failure| match failure.code {
+            Code::Internal if !is_built_in => wrong("uses a name that this kind of output does not have.".to_owned()),
+            _ => failure,
+        });
+        let path = rendered?.trim().trim_start_matches("./").to_owned();
+        if !(is_built_in && self.own.is_empty() || path.is_empty()) {
+            self.facts.workspace.ordinary(&path).map_err(|failure| wrong(format!("cannot be written: {failure}")))?;
+        }
+        Ok(path)
     }
 
-    fn failure(&self, error: RenderError) -> Failure {
-        locked(&self.facts.failure).take().unwrap_or_else(|| Failure::internal(error))
+    fn mistake(&self, name: &str, line: Option<usize>, reason: impl std::fmt::Display) -> Failure {
+        match self.own.contains(&name) {
+            true => Mistake::new(file_of(name), line.unwrap_or(1), format!("{reason}.")).into(),
+            false => Failure::internal(format!("{name}: {reason}")),
+        }
+    }
+
+    fn failure(&self, name: &str, error: &RenderError) -> Failure {
+        // A project's template may also misuse a built-in one that it includes.
+        let (name, line) = error
+            .template_name
+            .as_deref()
+            .filter(|inner| self.own.contains(inner))
+            .map_or((name, None), |inner| (inner, error.line_no));
+        locked(&self.facts.failure).take().unwrap_or_else(|| self.mistake(name, line, error.reason()))
+    }
+}
+
+fn file_of(template: &str) -> String {
+    format!("{FOLDER}/{template}.hbs")
+}
+
+/// Stops a template whose loops multiply without end.
+struct Bounded(Vec<u8>);
+
+impl std::io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        match (self.0.len() + bytes.len()) as u64 > LARGEST_SOURCE {
+            true => Err(std::io::Error::other("it gives over 16 MB")),
+            false => self.0.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use htx_spec::adapter::{Adapter, Each, Feature, Output, Support};
+use htx_spec::adapter::{Adapter, Each, Output};
 use htx_spec::permissions::{Permissions, Verdict, anchored, without_braces};
 use serde_json::{Value, json};
 
@@ -71,7 +71,9 @@ pub fn contexts(
                 .collect()
         }
     };
-    contexts.iter_mut().for_each(|context| context["assistant"] = adapter.name.as_str().into());
+    for context in &mut contexts {
+        (context["assistant"], context["is_global"]) = (adapter.name.as_str().into(), model.is_global.into());
+    }
     contexts
 }
 
@@ -89,7 +91,7 @@ fn with_condition(rule: &Rule) -> Value {
 
 /// The rules that `adapter` gets and some other assistant does not, less those that it scopes by itself.
 fn private(model: &Model, adapter: &Adapter) -> Vec<Value> {
-    let scopes_itself = adapter.support(Feature::RuleScopes) == Support::Enforced;
+    let scopes_itself = model.has_scopes(adapter);
     let own = model.rules.iter().filter(|rule| rule.audience.has_assistant(&adapter.id) && !model.is_shared(rule));
     own.filter(|rule| !scopes_itself || rule.scope().is_empty()).map(with_condition).collect()
 }
@@ -104,9 +106,7 @@ fn folders(model: &Model, adapter: &Adapter) -> Vec<Value> {
         }
     }
     // A shared file states the conditions if any assistant has no other way to get them.
-    let lacks_scopes = |id: &String| {
-        htx_core::builtin::adapter(id).is_ok_and(|other| other.support(Feature::RuleScopes) != Support::Enforced)
-    };
+    let lacks_scopes = |id: &String| model.adapters.get(id).is_some_and(|other| !model.has_scopes(other));
     scoped.retain(|_| model.assistants.iter().any(lacks_scopes));
     let view = |(folder, rules): (&str, Vec<&String>)| {
         let profile = &model.profile;

@@ -69,8 +69,8 @@ impl Agent {
         let front = FrontMatter::parse(page.file, page.text)?;
         let (mut audience, mut native) = (Audience::default(), Native::default());
         let header = front.document(page.file).decode(|header: &mut Header, document| {
-            audience = Audience::checked(&header.profiles, &header.assistants, page.profiles, document);
-            native = Native::sorted(&header.native, &header.loose, |dialect| &dialect.agent_keys, document);
+            audience = Audience::checked(&header.profiles, &header.assistants, page.names, document);
+            native = Native::sorted(&header.native, &header.loose, |dialect| &dialect.agent_keys, page.names, document);
             let is_other = |name: &str| ADAPTERS.iter().any(|adapter| matches_any(&adapter.dialect.other_tools, name));
             let named = header.tools.iter().flat_map(|names| &names.0).chain(&header.disallowed_tools);
             for name in named.filter(|name| *name != "*" && abilities_of(name).is_empty() && !is_other(name)) {

@@ -90,8 +90,9 @@ impl Command {
         let front = FrontMatter::parse(page.file, page.text)?;
         let (mut audience, mut native) = (Audience::default(), Native::default());
         let header = front.document(page.file).decode(|header: &mut Header, document| {
-            audience = Audience::checked(&header.profiles, &header.assistants, page.profiles, document);
-            native = Native::sorted(&header.native, &header.loose, |dialect| &dialect.command_keys, document);
+            audience = Audience::checked(&header.profiles, &header.assistants, page.names, document);
+            native =
+                Native::sorted(&header.native, &header.loose, |dialect| &dialect.command_keys, page.names, document);
         })?;
         let (body, owner) = (front.trimmed_body().to_owned(), format!("the command `{}`", page.name));
         let first_line = || {

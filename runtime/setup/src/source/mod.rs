@@ -12,6 +12,7 @@ use htx_core::builtin::{self, ADAPTERS};
 pub use htx_core::front_matter::{self, Table};
 use htx_core::sources::Sources;
 pub use htx_core::text::slug;
+use htx_core::{assistants, declared};
 use htx_spec::adapter::{Adapter, Dialect};
 use htx_spec::{Document, Mistake, Mistakes, choices_hint};
 use serde::{Deserialize, Deserializer};
@@ -22,6 +23,29 @@ const DEEPEST: usize = 12;
 const MOST_FILES: usize = 50_000;
 const LITTER: [&str; 6] = [".git/", "node_modules/", "__pycache__/", ".venv/", ".DS_Store", "Thumbs.db"];
 
+/// The names that a source may use.
+pub struct Names {
+    pub profiles: Vec<String>,
+    pub assistants: Vec<String>,
+}
+
+impl Names {
+    pub fn built_in() -> Self {
+        Self { profiles: Vec::new(), assistants: ADAPTERS.iter().map(|adapter| adapter.id.clone()).collect() }
+    }
+
+    pub fn of(sources: &mut Sources) -> Self {
+        let profiles = builtin::PROFILES.keys().cloned().chain(declared::profile_files(sources).into_keys()).collect();
+        Self { profiles, assistants: assistants::ids(sources) }
+    }
+
+    fn check_assistants<'a>(&self, ids: impl IntoIterator<Item = &'a String>, at: &str, document: &mut Document<'_>) {
+        ids.into_iter()
+            .filter_map(|id| assistants::unknown(id, &self.assistants))
+            .for_each(|unknown| document.flag(at, unknown));
+    }
+}
+
 /// Who gets something. An empty list means all.
 #[derive(Clone, Debug, Default)]
 pub struct Audience {
@@ -30,16 +54,11 @@ pub struct Audience {
 }
 
 impl Audience {
-    fn checked(
-        profiles: &[String],
-        assistants: &[String],
-        known_profiles: &[String],
-        document: &mut Document<'_>,
-    ) -> Self {
-        for name in profiles.iter().filter(|name| !known_profiles.contains(name)) {
-            document.flag("profiles", format!("no profile is named `{name}`. {}", choices_hint(name, known_profiles)));
+    fn checked(profiles: &[String], assistants: &[String], names: &Names, document: &mut Document<'_>) -> Self {
+        for name in profiles.iter().filter(|name| !names.profiles.contains(name)) {
+            document.flag("profiles", format!("no profile is named `{name}`. {}", choices_hint(name, &names.profiles)));
         }
-        check_assistants(assistants, "assistants", document);
+        names.check_assistants(assistants, "assistants", document);
         Self { profiles: profiles.to_vec(), assistants: assistants.to_vec() }
     }
 
@@ -51,10 +70,6 @@ impl Audience {
     pub fn has_assistant(&self, id: &String) -> bool {
         self.assistants.is_empty() || self.assistants.contains(id)
     }
-}
-
-fn check_assistants<'a>(ids: impl IntoIterator<Item = &'a String>, at: &str, document: &mut Document<'_>) {
-    ids.into_iter().filter_map(|id| builtin::adapter(id).err()).for_each(|unknown| document.flag(at, unknown));
 }
 
 /// A list, also when it is written as `a, b`.
@@ -80,9 +95,10 @@ impl Native {
         named: &BTreeMap<String, Table>,
         loose: &Table,
         keys: fn(&Dialect) -> &[String],
+        names: &Names,
         document: &mut Document<'_>,
     ) -> Self {
-        check_assistants(named.keys(), "native", document);
+        names.check_assistants(named.keys(), "native", document);
         let mut tables = BTreeMap::<String, Table>::new();
         for (key, value) in loose {
             let is_model =
@@ -138,14 +154,14 @@ pub fn matches_any(globs: &[String], text: &str) -> bool {
 pub fn files_under(sources: &mut Sources, folder: &str) -> Result<Vec<String>, Mistake> {
     let (mut files, mut waiting, mut seen) = (Vec::new(), vec![String::new()], 0);
     while let Some(within) = waiting.pop() {
-        let names = sources.list(format!("{folder}/{within}").trim_end_matches('/'));
-        seen += names.len();
+        let listed = sources.list(format!("{folder}/{within}").trim_end_matches('/'));
+        seen += listed.len();
         if seen > MOST_FILES || within.matches('/').count() > DEEPEST {
             let message =
                 format!("it has over {MOST_FILES} entries or {DEEPEST} levels. Is a link in it going round in a loop?");
             return Err(Mistake::new(folder, 1, message));
         }
-        for name in names.into_iter().filter(|name| !LITTER.contains(&name.as_str())) {
+        for name in listed.into_iter().filter(|name| !LITTER.contains(&name.as_str())) {
             if name.ends_with('/') { &mut waiting } else { &mut files }.push(format!("{within}{name}"));
         }
     }
@@ -159,14 +175,14 @@ pub struct Page<'a> {
     /// Its path in the folder, without `.md`.
     pub name: &'a str,
     pub text: &'a str,
-    pub profiles: &'a [String],
+    pub names: &'a Names,
 }
 
 /// Parses each Markdown file under `folder`, and reports all that are wrong.
 pub fn load_pages<T>(
     sources: &mut Sources,
     folder: &str,
-    profiles: &[String],
+    names: &Names,
     mistakes: &mut Mistakes,
     parse: fn(&Page<'_>) -> Result<T, Mistakes>,
 ) -> Vec<T> {
@@ -183,7 +199,7 @@ pub fn load_pages<T>(
             mistakes.push(Mistake::new(&file, 1, format!("its name comes out the same as {other}. Rename it.")));
         }
         if let Some(text) = mistakes.keep(sources.text(&file)).flatten() {
-            items.extend(mistakes.keep(parse(&Page { file: &file, name, text: &text, profiles })));
+            items.extend(mistakes.keep(parse(&Page { file: &file, name, text: &text, names })));
         }
     }
     items

@@ -38,7 +38,7 @@ impl Rule {
         let front = FrontMatter::parse(page.file, page.text)?;
         let mut audience = Audience::default();
         let header = front.document(page.file).decode(|header: &mut Header, document| {
-            audience = Audience::checked(&header.profiles, &header.assistants, page.profiles, document);
+            audience = Audience::checked(&header.profiles, &header.assistants, page.names, document);
             check_patterns(&header.paths, "paths", document);
             let folder = header.folder.replace('\\', "/");
             let parts: Vec<_> = folder.split('/').filter(|part| !["", "."].contains(part)).collect();

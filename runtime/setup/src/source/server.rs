@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Table, check_assistants};
+use super::{Names, Table};
 use crate::render::lock::is_default;
 
 pub const FILE: &str = ".higpertext/config/mcp_external.json";
@@ -59,7 +59,7 @@ struct List {
 }
 
 pub fn load(sources: &mut Sources) -> Result<Vec<Server>, Mistakes> {
-    let text = sources.text(FILE)?.unwrap_or_default();
+    let (text, known) = (sources.text(FILE)?.unwrap_or_default(), Names::of(sources));
     let list = Document::json(FILE, &text)?.decode(|list: &mut List, document| {
         let mut names = std::collections::BTreeSet::from([OURS]);
         for (index, server) in list.servers.iter().enumerate() {
@@ -72,7 +72,7 @@ pub fn load(sources: &mut Sources) -> Result<Vec<Server>, Mistakes> {
             if server.command.is_some() == server.url.is_some() {
                 document.flag(&at, "a server has either a `command` or a `url`.");
             }
-            check_assistants(server.assistants.iter().chain(server.native.keys()), &at, document);
+            known.check_assistants(server.assistants.iter().chain(server.native.keys()), &at, document);
         }
     })?;
     Ok(list.servers)

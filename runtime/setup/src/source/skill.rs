@@ -10,7 +10,7 @@ use htx_spec::{Mistake, Mistakes};
 use serde::Deserialize;
 
 use super::front_matter::{self, FrontMatter};
-use super::{Audience, files_under, list, needing_trust};
+use super::{Audience, Names, files_under, list, needing_trust};
 
 pub const FOLDER: &str = ".higpertext/skills";
 pub const MAIN: &str = "SKILL.md";
@@ -52,12 +52,7 @@ pub fn read_files(sources: &mut Sources, folder: &str, notes: &mut Vec<String>) 
     Ok(files)
 }
 
-pub fn load_all(
-    sources: &mut Sources,
-    profiles: &[String],
-    mistakes: &mut Mistakes,
-    notes: &mut Vec<String>,
-) -> Vec<Skill> {
+pub fn load_all(sources: &mut Sources, names: &Names, mistakes: &mut Mistakes, notes: &mut Vec<String>) -> Vec<Skill> {
     let mut skills = Vec::new();
     for name in
         sources.list(FOLDER).iter().filter_map(|entry| entry.strip_suffix('/')).filter(|name| !name.starts_with('.'))
@@ -65,14 +60,14 @@ pub fn load_all(
         let folder = format!("{FOLDER}/{name}");
         // Git keeps no empty folder, so one must not count either.
         if let Some(files) = mistakes.keep(read_files(sources, &folder, notes)).filter(|files| !files.is_empty()) {
-            skills.extend(mistakes.keep(Skill::new(&folder, name, files, profiles)));
+            skills.extend(mistakes.keep(Skill::new(&folder, name, files, names)));
         }
     }
     skills
 }
 
 impl Skill {
-    pub fn new(folder: &str, name: &str, mut files: Files, profiles: &[String]) -> Result<Self, Mistakes> {
+    pub fn new(folder: &str, name: &str, mut files: Files, names: &Names) -> Result<Self, Mistakes> {
         let file = format!("{folder}/{MAIN}");
         let marks_manual = |(path, mark): &(String, String)| {
             files.get(path).is_some_and(|found| text::decode(&found.bytes).contains(mark))
@@ -86,7 +81,7 @@ impl Skill {
         let front = FrontMatter::parse(&file, &text)?;
         let mut audience = Audience::default();
         front.document(&file).decode(|header: &mut Header, document| {
-            audience = Audience::checked(&header.profiles, &header.assistants, profiles, document);
+            audience = Audience::checked(&header.profiles, &header.assistants, names, document);
             if header.description.trim().is_empty() {
                 document.flag("description", "the description is how a model finds the skill. Write one.");
             }
