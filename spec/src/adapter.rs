@@ -10,7 +10,7 @@ use crate::import::Location;
 use crate::permissions::check_patterns;
 use crate::{Document, Mistakes, choices_hint};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Adapter {
     pub id: String,
@@ -49,7 +49,7 @@ pub struct Adapter {
     pub headless: Vec<Headless>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Feature {
     Rules,
@@ -65,7 +65,7 @@ pub enum Feature {
     AskedCommands,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Support {
     /// The assistant itself applies it.
@@ -76,7 +76,7 @@ pub enum Support {
 }
 
 /// What an assistant's own tools do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Ability {
     Read,
@@ -100,7 +100,7 @@ pub fn name_of(variant: impl Serialize) -> String {
 }
 
 /// Its words for subagents, commands and skills.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dialect {
     /// Its tools for each ability.
@@ -115,13 +115,13 @@ pub struct Dialect {
     /// Front matter keys that start a program or skip its approvals.
     pub trusted_keys: Vec<String>,
     /// Front matter that makes a subagent read-only.
-    pub read_only_when: BTreeMap<String, String>,
+    pub read_only_when: BTreeMap<String, serde_json::Value>,
     /// A file in a skill, and the text in it that makes the skill manual.
     pub manual_skill: Option<(String, String)>,
 }
 
 /// One native file, or one for each of something.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
     #[serde(default)]
@@ -151,7 +151,7 @@ pub struct Output {
 }
 
 /// How a file spells what is filled in later. What is missing has no spelling there.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Syntax {
     /// With `NAME` for the variable.
@@ -166,7 +166,7 @@ pub struct Syntax {
     pub numbered_arguments: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Each {
     /// The project's root, and each folder that has rules of its own. These are rendered first.
@@ -183,7 +183,7 @@ pub enum Each {
 }
 
 /// How our part of a file is told from the user's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// The text between two marker comments in Markdown.

@@ -72,7 +72,7 @@ pub fn profiles(files: &Files) -> Result<Library, Mistakes> {
     let names: Vec<String> = within(files, "profiles").map(|(name, ..)| name.to_owned()).collect();
     let (mut library, mut places, mut mistakes) = (Library::new(), Vec::new(), Mistakes::default());
     for (name, path, text) in within(files, "profiles") {
-        let known = Known { tools: &tools, profiles: &names };
+        let known = Known { tools: &tools, open: &[], profiles: &names };
         if let Some((spec, line)) = mistakes.keep(ProfileSpec::parse(path, text, &known)) {
             library.insert(name.to_owned(), spec);
             places.push((name, path, line));

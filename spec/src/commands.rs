@@ -10,7 +10,7 @@ use crate::{Document, Mistakes};
 /// Stands in a word for text that is only known when the command runs.
 pub const UNKNOWN: char = '\0';
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandRule {
     /// The program, its first operands in order, and options that may stand anywhere.

@@ -121,7 +121,7 @@ impl<'a> Document<'a> {
 
     /// Where the key at `path` starts.
     pub fn offset(&self, path: &str) -> usize {
-        self.root.nearest(path.split('/')).offset
+        self.root.nearest(path.trim_start_matches('/').split('/')).offset
     }
 
     pub fn flag(&mut self, path: &str, message: impl Into<String>) {

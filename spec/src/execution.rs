@@ -10,7 +10,7 @@ const SHELLS: &str = "sh bash rbash zsh dash ash ksh mksh oksh csh tcsh fish nu 
                       command.com powershell powershell_ise pwsh wsl";
 
 /// Its default is `config/execution.toml`, which allows nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Execution {
     /// Programs, by name or by path.
@@ -77,6 +77,21 @@ impl Execution {
         let unconfined = "turns the sandbox off, so that programs can read and change all that you can";
         found.extend((!self.is_sandboxed() && accepted.is_sandboxed()).then(|| unconfined.to_owned()));
         found.iter().map(|reason| format!("execution.toml {reason}")).collect()
+    }
+
+    /// What either allows.
+    pub fn with(&self, other: &Self) -> Self {
+        let either = |own: &[String], others: &[String]| {
+            own.iter().chain(others.iter().filter(|item| !own.contains(item))).cloned().collect()
+        };
+        Self {
+            allow: either(&self.allow, &other.allow),
+            network: self.network || other.network,
+            sandbox: Some(self.is_sandboxed() && other.is_sandboxed()),
+            env: either(&self.env, &other.env),
+            read: either(&self.read, &other.read),
+            caches: either(&self.caches, &other.caches),
+        }
     }
 
     /// What both allow.

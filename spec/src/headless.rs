@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// How to run the real assistant against a scripted model. In its strings `{url}` is the model, `{home}` a throwaway
 /// home, and `{project}` the project's folder as a quoted string.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Headless {
     pub program: String,
@@ -27,7 +27,7 @@ pub struct Headless {
     pub calls: BTreeMap<String, NativeCall>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NativeCall {
     pub tool: String,

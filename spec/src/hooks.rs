@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Event {
     SessionStarted,
@@ -41,7 +41,7 @@ impl Event {
 }
 
 /// What a tool call does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Shell,
@@ -57,7 +57,7 @@ pub enum Action {
 }
 
 /// An assistant's hook protocol. Each place in a payload is a list of JSON pointers, of which the first present counts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Protocol {
     /// The rendered file that calls us.
@@ -83,7 +83,7 @@ pub struct Protocol {
     pub tools: BTreeMap<String, NativeTool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NativeEvent {
     pub is: Event,
@@ -98,7 +98,7 @@ pub struct NativeEvent {
 }
 
 /// JSON, in which `TEXT` becomes a quoted string and `EVENT` the quoted name of the event.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Replies {
     pub deny: String,
@@ -118,7 +118,7 @@ impl Replies {
 }
 
 /// The keys of a native tool's input.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NativeTool {
     pub does: Action,
@@ -133,14 +133,14 @@ pub struct NativeTool {
 }
 
 /// `.higpertext/hooks.toml`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TeamHooks {
     #[serde(rename = "hook")]
     pub hooks: Vec<TeamHook>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TeamHook {
     pub event: Event,
@@ -156,7 +156,7 @@ pub struct TeamHook {
 }
 
 /// A setting that `htx doctor` looks at.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     /// JSON or TOML files, in the project or under `~`.

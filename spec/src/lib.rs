@@ -11,10 +11,14 @@ pub mod headless;
 pub mod hooks;
 pub mod import;
 mod mistake;
+pub mod own_tool;
 pub mod permissions;
+pub mod placeholders;
 pub mod profile;
 pub mod secrets;
+pub mod server;
 pub mod tool;
+pub mod workflow;
 
 pub use document::Document;
 pub use mistake::{Mistake, Mistakes, choices_hint};
@@ -23,4 +27,9 @@ pub use mistake::{Mistake, Mistakes, choices_hint};
 pub fn is_plain_name(name: &str) -> bool {
     let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
     name.len() <= 64 && name.starts_with(|letter: char| letter.is_ascii_alphanumeric()) && name.chars().all(plain)
+}
+
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

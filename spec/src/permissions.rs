@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::commands::CommandRule;
 use crate::{Document, Mistakes};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
     /// Folders that may be read. Unset means the default; an empty list means none.
@@ -19,7 +19,7 @@ pub struct Permissions {
 }
 
 /// Ordered by strictness: of several rules that match, the greatest verdict decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Allow,

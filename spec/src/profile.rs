@@ -11,7 +11,7 @@ pub const DEFAULT: &str = "developer";
 const DEFAULT_OUTPUT_BYTES: usize = 24_000;
 const OUTPUT_BYTES: std::ops::RangeInclusive<usize> = 2_000..=4_000_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProfileSpec {
     pub description: String,
@@ -48,7 +48,16 @@ struct JsonProfile {
 /// The names that a profile may use.
 pub struct Known<'a> {
     pub tools: &'a [&'a str],
+    /// How the ids of other tools start, which cannot be listed.
+    pub open: &'a [String],
     pub profiles: &'a [String],
+}
+
+impl Known<'_> {
+    fn has_match(&self, pattern: &str) -> bool {
+        self.open.iter().any(|start| pattern.starts_with(start) || grants(pattern, start))
+            || self.tools.iter().any(|id| grants(pattern, id))
+    }
 }
 
 pub type Library = BTreeMap<String, ProfileSpec>;
@@ -62,6 +71,8 @@ pub struct Profile {
     pub tools: BTreeSet<String>,
     /// Patterns that will also grant tools added later.
     pub wildcards: BTreeSet<String>,
+    /// Every pattern that grants.
+    pub patterns: BTreeSet<String>,
     pub confirm: BTreeSet<String>,
     pub read_only: bool,
     pub max_output_bytes: usize,
@@ -71,7 +82,7 @@ pub struct Profile {
     pub lineage: Vec<String>,
 }
 
-fn grants(pattern: &str, id: &str) -> bool {
+pub fn grants(pattern: &str, id: &str) -> bool {
     pattern == id || (pattern.contains('*') && fast_glob::glob_match(pattern, id))
 }
 
@@ -90,9 +101,13 @@ impl ProfileSpec {
     pub fn parse_json(file: &str, text: &str, known: &Known<'_>) -> Result<(Self, Vec<String>), Mistakes> {
         let JsonProfile { description, system_prompt, capabilities, rules } =
             Document::json(file, text)?.decode(|_, _| ())?;
-        let (capabilities, unknown) =
-            capabilities.into_iter().partition(|pattern| known.tools.iter().any(|id| grants(pattern, id)));
+        let (capabilities, unknown) = capabilities.into_iter().partition(|pattern| known.has_match(pattern));
         Ok((Self { description, system_prompt, capabilities, rules, ..Self::default() }, unknown))
+    }
+
+    /// Every pattern for tools in it.
+    pub fn patterns(&self) -> impl Iterator<Item = &String> {
+        self.capabilities.iter().chain(&self.exclude).chain(&self.confirm).chain(&self.no_confirm)
     }
 
     fn check(&self, known: &Known<'_>, document: &mut Document<'_>) {
@@ -107,7 +122,7 @@ impl ProfileSpec {
             ("no_confirm", &self.no_confirm),
         ] {
             for (index, pattern) in patterns.iter().enumerate() {
-                if !known.tools.iter().any(|id| grants(pattern, id)) {
+                if !known.has_match(pattern) {
                     let message = format!("no tool matches `{pattern}`. {}", choices_hint(pattern, known.tools));
                     document.flag(&format!("{key}/{index}"), message);
                 }
@@ -170,6 +185,8 @@ impl Profile {
             profile.rules.extend(spec.rules.iter().filter(|rule| said.insert(*rule)).cloned());
             profile.tools = &(&profile.tools | &matching(&spec.capabilities)) - &matching(&spec.exclude);
             profile.wildcards.extend(spec.capabilities.iter().filter(|pattern| pattern.contains('*')).cloned());
+            profile.patterns.retain(|granted| !spec.exclude.iter().any(|pattern| grants(pattern, granted)));
+            profile.patterns.extend(spec.capabilities.iter().cloned());
             profile.confirm = &(&profile.confirm - &matching(&spec.no_confirm)) | &matching(&spec.confirm);
             profile.playbooks.extend(spec.playbooks.iter().cloned());
             profile.require_htx = spec.require_htx.unwrap_or(profile.require_htx);
@@ -181,7 +198,11 @@ impl Profile {
 
     /// What this profile allows and `accepted` does not, in words for a person.
     pub fn widenings(&self, accepted: &Self) -> Vec<String> {
-        let tools = self.tools.difference(&accepted.tools).map(|id| format!("offers the tool `{id}`"));
+        let tools = self
+            .tools
+            .difference(&accepted.tools)
+            .filter(|id| !self.wildcards.contains(*id) || accepted.wildcards.contains(*id))
+            .map(|id| format!("offers the tool `{id}`"));
         let wildcards = self.wildcards.difference(&accepted.wildcards).filter(|_| !accepted.wildcards.contains("*"));
         let unconfirmed = accepted.confirm.difference(&self.confirm).filter(|id| self.tools.contains(*id));
         tools
@@ -191,9 +212,15 @@ impl Profile {
             .collect()
     }
 
+    /// Whether it could grant a tool whose id starts so, and which is not known yet.
+    pub fn may_grant_from(&self, start: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.starts_with(start) || grants(pattern, start))
+    }
+
     /// This profile, allowing only what `other` allows too.
     pub fn within(mut self, other: &Self) -> Self {
         self.tools.retain(|id| other.tools.contains(id));
+        self.patterns.retain(|pattern| other.patterns.iter().any(|held| grants(held, pattern)));
         self.confirm.extend(other.confirm.iter().cloned());
         self.read_only |= other.read_only;
         self

@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 use crate::{Document, Mistakes, choices_hint};
 
 /// Clients put up to 17 characters of prefix before a name, and cut the whole at 63.
-const LONGEST_ID: usize = 46;
+pub const LONGEST_ID: usize = 46;
 
 /// One file of tools.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Family {
     #[serde(rename = "tool")]
@@ -23,7 +23,7 @@ pub struct Family {
 /// Field names and their types: `string`, `integer`, `boolean`, `json` or a record; `[T]` is a list, `T?` optional.
 pub type Fields = IndexMap<String, String>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolSpec {
     pub id: String,
@@ -47,11 +47,39 @@ pub struct ToolSpec {
     pub output: Fields,
     #[serde(default, rename = "example", skip_serializing)]
     pub examples: Vec<Example>,
+    /// The program and its arguments. `{name}` is a parameter, and is always one argument.
+    #[serde(default, skip_serializing)]
+    pub run: Vec<String>,
+    /// Seconds until the program is stopped; 30 by default.
+    #[serde(skip_serializing)]
+    pub timeout: Option<std::num::NonZeroU16>,
+    /// The program may use the network.
+    #[serde(default, skip_serializing)]
+    pub network: bool,
+    /// Variables that the program gets.
+    #[serde(default, skip_serializing)]
+    pub env: Vec<String>,
+    /// By default, JSON if the program prints an object or a list.
+    #[serde(skip_serializing)]
+    pub prints: Option<Prints>,
+    /// The exit codes that mean success; 0 by default.
+    #[serde(default, skip_serializing)]
+    pub ok_exits: Vec<i32>,
+    /// A regular expression that the output of a success matches.
+    #[serde(skip_serializing)]
+    pub success_pattern: Option<String>,
     #[serde(skip)]
     pub line: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Prints {
+    Json,
+    Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     Read,
@@ -59,37 +87,43 @@ pub enum Effect {
     Destructive,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Param {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub description: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub choices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub min: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,
     /// Giving it makes the tool write, although it is no path.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub writes: bool,
     /// Its items are sentences, so a comma does not part them.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub sentences: bool,
     /// `""` is a value, and not a way to leave it out.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub may_be_empty: bool,
     /// The text fields of each of its `records`, with their descriptions. A `?` after a name makes it optional.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub fields: IndexMap<String, String>,
+    /// An option that goes before the value in `run`. For a boolean it stands alone, if true.
+    #[serde(skip_serializing)]
+    pub flag: Option<String>,
     /// Other names that are accepted but not advertised.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub aliases: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     String,
@@ -103,7 +137,7 @@ pub enum Kind {
     Records,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Access {
     Read,
@@ -111,7 +145,7 @@ pub enum Access {
 }
 
 /// A call that the reference page shows and the tests run.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Example {
     pub title: String,
@@ -121,6 +155,7 @@ pub struct Example {
     #[serde(default)]
     pub finds_faults: bool,
     /// Text that the answer contains.
+    #[serde(default)]
     pub shows: Vec<String>,
 }
 
@@ -141,6 +176,18 @@ impl<'a> FieldType<'a> {
 
 impl Family {
     pub fn parse(file: &str, text: &str) -> Result<Self, Mistakes> {
+        Self::parse_checking(file, text, |tool, at, document| {
+            if !tool.run.is_empty() {
+                document.flag(&format!("{at}/run"), "a built-in tool has a handler, and no `run`.");
+            }
+        })
+    }
+
+    pub(crate) fn parse_checking(
+        file: &str,
+        text: &str,
+        check: impl Fn(&ToolSpec, &str, &mut Document<'_>),
+    ) -> Result<Self, Mistakes> {
         Document::toml(file, text)?.decode(|family: &mut Self, document| {
             let types: Vec<String> = ["string", "integer", "boolean", "json"]
                 .into_iter()
@@ -154,6 +201,7 @@ impl Family {
                 let at = format!("tool/{index}");
                 tool.line = document.line(&format!("{at}/id"));
                 tool.check(&at, document);
+                check(tool, &at, document);
                 check_fields(&tool.output, &types, &format!("{at}/output"), document);
             }
         })
@@ -170,9 +218,40 @@ fn check_fields(fields: &Fields, types: &[String], at: &str, document: &mut Docu
 }
 
 impl ToolSpec {
-    /// The name that MCP clients see.
+    pub fn new(id: String, description: String, effect: Effect) -> Self {
+        Self {
+            id,
+            description,
+            effect,
+            idempotent: false,
+            always: false,
+            confirm: false,
+            details: String::new(),
+            params: IndexMap::new(),
+            output: Fields::new(),
+            examples: Vec::new(),
+            run: Vec::new(),
+            timeout: None,
+            network: false,
+            env: Vec::new(),
+            prints: None,
+            ok_exits: Vec::new(),
+            success_pattern: None,
+            line: 1,
+        }
+    }
+
+    /// The name that MCP clients see. Only another server's id can have more to change than its dots.
     pub fn mcp_name(&self) -> String {
-        self.id.replace('.', "-")
+        let plain = |letter: char| {
+            if letter.is_ascii_alphanumeric() || letter == '_' { letter.to_ascii_lowercase() } else { '-' }
+        };
+        self.id.chars().map(plain).take(LONGEST_ID).collect()
+    }
+
+    /// Whether giving the parameter `name` makes it write.
+    pub fn writes_by(&self, name: &str) -> bool {
+        self.params.get(name).is_some_and(Param::writes)
     }
 
     /// The first sentence of the description.
@@ -197,7 +276,7 @@ impl ToolSpec {
         schema
     }
 
-    fn check(&self, at: &str, document: &mut Document<'_>) {
+    pub(crate) fn check(&self, at: &str, document: &mut Document<'_>) {
         if !is_lowercase_name(&self.id, "-_.") || self.id.len() > LONGEST_ID {
             let rule = format!("an id is at most {LONGEST_ID} lower-case letters, digits, `-`, `_` and `.`.");
             document.flag(&format!("{at}/id"), rule);
@@ -223,6 +302,24 @@ fn is_lowercase_name(name: &str, punctuation: &str) -> bool {
 }
 
 impl Param {
+    pub fn new(kind: Kind, description: String) -> Self {
+        Self {
+            kind,
+            description,
+            required: false,
+            default: None,
+            choices: Vec::new(),
+            min: None,
+            access: None,
+            writes: false,
+            sentences: false,
+            may_be_empty: false,
+            fields: IndexMap::new(),
+            flag: None,
+            aliases: Vec::new(),
+        }
+    }
+
     pub fn writes(&self) -> bool {
         self.writes || self.kind == Kind::Entry || self.access == Some(Access::Write)
     }

@@ -21,7 +21,11 @@ fn no_assistant_is_named_in_runtime_code() {
         // A released tool id, which has to keep its name.
         let text = text.to_lowercase().replace("generate-codex-rules", "").replace("generatecodexrules", "");
         for adapter in htx_core::builtin::ADAPTERS.iter() {
-            assert!(!text.contains(&adapter.id), "{path} names {}", adapter.id);
+            // The ids of the opt-in ones are ordinary words too, or parts of such.
+            let name = if adapter.opt_in { format!("{}\"", adapter.id) } else { adapter.id.clone() };
+            let mentions =
+                text.match_indices(&name).filter(|(start, _)| !adapter.opt_in || text[..*start].ends_with(['"', '.']));
+            assert!(mentions.count() == 0, "{path} names {}", adapter.id);
         }
     }
 }

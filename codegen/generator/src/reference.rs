@@ -118,5 +118,8 @@ pub fn events_page(adapters: &[Adapter]) -> String {
             Event::ALL.map(|event| cell(adapter, event)).concat()
         )
     };
-    format!("{EVENTS_INTRODUCTION}{}", adapters.iter().map(section).collect::<String>())
+    format!(
+        "{EVENTS_INTRODUCTION}{}",
+        adapters.iter().filter(|adapter| !adapter.hooks.events.is_empty()).map(section).collect::<String>()
+    )
 }

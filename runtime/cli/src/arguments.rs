@@ -44,15 +44,38 @@ pub enum Command {
         #[command(flatten)]
         layer: Layer,
     },
-    /// List, show, activate or create profiles
+    /// List, show, activate, create or install profiles
     Profile {
         #[command(subcommand)]
         command: Profile,
         #[command(flatten)]
         layer: Layer,
     },
-    /// Report every mistake in the project's configuration
-    Check,
+    /// Start a new tool, workflow or adapter
+    New {
+        kind: Novelty,
+        /// A tool's id, or a name. For an adapter, `shared/rules.md` or the like overrides that template
+        name: String,
+        #[command(flatten)]
+        layer: Layer,
+    },
+    /// Write the JSON Schemas of the configuration and link its files to them, or print one
+    Schema {
+        kind: Option<String>,
+        #[command(flatten)]
+        layer: Layer,
+    },
+    /// Report every mistake in the project's configuration, and run its tools' examples
+    Check {
+        /// Also run the examples that change files
+        #[arg(long)]
+        writing: bool,
+        #[command(flatten)]
+        layer: Layer,
+    },
+    /// List or run the project's workflows
+    #[command(subcommand)]
+    Workflow(Workflow),
     /// Run a tool; with no tool, list them
     Task,
     /// Serve the profile's tools over MCP, on standard input and output
@@ -81,12 +104,27 @@ pub enum Command {
     Completion { shell: clap_complete::Shell },
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Novelty {
+    Tool,
+    Workflow,
+    Adapter,
+}
+
+#[derive(Subcommand)]
+pub enum Workflow {
+    List,
+    /// Run one; with none, list them
+    Run,
+}
+
 impl Command {
     /// Whether it is a person's decision or changes files, and so belongs in the audit log.
     pub fn changes_something(&self) -> bool {
         match self {
             Self::Init(_) | Self::Undo { .. } | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
-            Self::Profile { command, .. } => matches!(command, Profile::Load { .. } | Profile::New { .. }),
+            Self::Profile { command, .. } => !matches!(command, Profile::List | Profile::Show { .. }),
+            Self::New { .. } | Self::Schema { kind: None, .. } => true,
             Self::Render(render) => !render.check && !render.preview.diff,
             Self::Import(preview) | Self::Clean { preview, .. } => !preview.diff,
             _ => false,
@@ -96,7 +134,7 @@ impl Command {
 
 #[derive(Args)]
 pub struct Assistants {
-    /// Only this assistant; may be repeated
+    /// Only this assistant, which is added if the project lacks it; may be repeated
     #[arg(long = "assistant", value_name = "ID", value_delimiter = ',')]
     pub ids: Vec<String>,
 }
@@ -180,6 +218,36 @@ pub enum Profile {
         #[arg(long, value_name = "PROFILE", default_value = htx_spec::profile::DEFAULT)]
         extends: String,
     },
+    /// Copy a profile in from a git repository, pinned to a commit
+    Install {
+        name: String,
+        #[arg(long, value_name = "GIT_URL")]
+        source: String,
+        #[command(flatten)]
+        fetch: Fetch,
+    },
+    /// Show what has changed in an installed profile's source, and apply it
+    Update {
+        /// [default: all]
+        name: Option<String>,
+        #[command(flatten)]
+        fetch: Fetch,
+        #[command(flatten)]
+        preview: Preview,
+        /// Apply without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Fetch {
+    /// A branch, tag or commit [default: the source's own default]
+    #[arg(long, alias = "ref")]
+    pub rev: Option<String>,
+    /// Overwrite files that you have edited
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

@@ -1,14 +1,16 @@
 //! `htx trust` and `htx approve`: the two ways in which a person says yes.
 
+use htx_core::declared::Environment;
 use htx_core::sources::Sources;
 use htx_core::store::Store;
 use htx_core::text::one_line;
 use htx_core::{Engine, Result};
+use htx_mcp::Proxy;
 
 use crate::Exit;
 use crate::terminal::{self, complain, say};
 
-pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
+pub fn trust(engine: &Engine, proxy: &Proxy, yes: bool) -> Result<Exit> {
     let settings = engine.settings();
     if let Some(problem) = settings.problems().into_iter().find(|problem| problem.code != htx_core::Code::NotInProfile)
     {
@@ -16,12 +18,12 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
     }
     let trust = engine.store.trust(&engine.project);
     let mut needs = Vec::new();
-    if settings.declared_profile.is_ok() {
+    if Environment::load(&mut Sources::new(&engine.project))?.active_profile.is_some() {
         for need in htx_setup::render::inspect(&mut Sources::new(&engine.project), &engine.catalog)? {
             needs.extend((!trust.is_pinned(&need)?).then_some(need));
         }
     }
-    if let Some(gap) = htx_exec::gaps::needs_trust(&settings.declared_execution)? {
+    if let Some(gap) = htx_exec::gaps::needs_trust(&settings)? {
         needs.extend((!trust.is_pinned(&gap)?).then_some(gap));
     }
     let awaiting = [settings.awaiting_trust(), needs.clone()].concat();
@@ -45,7 +47,8 @@ pub fn trust(engine: &Engine, yes: bool) -> Result<Exit> {
     for loosening in &settings.loosenings {
         trust.accept(loosening.subject, &loosening.content)?;
     }
-    let disabled = engine.settings().disabled_programs(&engine.project);
+    // Some clients never ask for the list of tools again, so it is fetched before the first of them starts.
+    let disabled = [engine.settings().disabled_programs(&engine.project), proxy.fetch_lists(engine, None)].concat();
     disabled.iter().for_each(|failure| complain(format_args!("warning: {failure}")));
     say("Trusted. Run `htx render` to bring the assistants' files in line.");
     Ok(Exit::Done)

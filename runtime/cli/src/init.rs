@@ -72,8 +72,9 @@ pub fn configure(
     let plan = render::plan(&mut workspace, &engine.catalog, &options, &Consent::of(engine))?;
     changes::carry_out(Some(&journal), label, &workspace)?;
     // Choosing a profile by name vouches for a built-in one, but not for the content of a project's file.
-    if let Some(chosen) =
-        chosen.filter(|chosen| chosen.own.is_empty() || chosen.beyond_default(&engine.catalog).is_empty())
+    if let Some(chosen) = chosen
+        .filter(|_| engine.project.personal.is_none())
+        .filter(|chosen| chosen.own.is_empty() || chosen.beyond_default(&engine.catalog).is_empty())
     {
         let content = serde_json::to_string(&chosen).map_err(Failure::internal)?;
         engine.store.trust(&engine.project).accept(Subject::Profile, &content)?;
@@ -91,7 +92,7 @@ pub fn import(engine: &Engine, preview: &Preview) -> Result<Exit> {
         configure::activate(&mut workspace, &engine.catalog, profile::DEFAULT)?;
     }
     configure::add_server_list(&mut workspace)?;
-    let report = import::plan(&mut workspace)?;
+    let report = import::plan(&mut workspace, &engine.catalog)?;
     configure::list_assistants(&mut workspace, &[present.assistants(), Vec::from_iter(report.assistants)].concat())?;
     let plan = render::plan(&mut workspace, &engine.catalog, &Options::default(), &Consent::of(engine))?;
     changes::carry_out(journal.as_ref(), "import", &workspace)?;
@@ -101,6 +102,9 @@ pub fn import(engine: &Engine, preview: &Preview) -> Result<Exit> {
     say(format_args!(
         "{imported} imported, {duplicates} dropped. From now on edit .higpertext/; `htx undo` takes this back."
     ));
+    if report.has_tools {
+        say("To offer the imported tools and workflows, add them to `capabilities` in a profile, and run `htx trust`.");
+    }
     changes::report_support(&plan);
     if present.active_profile.is_none() {
         say_next_steps(engine, &plan);

@@ -2,12 +2,15 @@
 
 mod arguments;
 mod audit;
+mod authoring;
 mod changes;
 mod check;
 mod consent;
 mod doctor;
+mod examples;
 mod explain;
 mod init;
+mod install;
 mod otlp;
 mod profile;
 mod render;
@@ -16,6 +19,7 @@ mod terminal;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use arguments::{Cli, Command, Layer};
@@ -31,8 +35,18 @@ enum Exit {
     Usage = 2,
 }
 
+static PROXY: LazyLock<htx_mcp::Proxy> = LazyLock::new(Default::default);
+
+fn built_in_tools() -> impl Iterator<Item = htx_core::Tool> {
+    htx_macros::catalog!()
+}
+
+/// Workflows come last, since their steps name the others.
 fn catalog() -> Catalog {
-    Catalog::new(htx_macros::catalog!())
+    Catalog::new(
+        built_in_tools(),
+        vec![Arc::new(PROXY.clone()), Arc::new(htx_extend::Programs), Arc::new(htx_extend::Workflows)],
+    )
 }
 
 fn engine() -> Result<Engine> {
@@ -65,6 +79,12 @@ pub fn main() -> ExitCode {
             htx_exec::helper(options);
             Ok(Exit::Done)
         }
+        [first, program, arguments @ ..] if first == htx_sandbox::keeper::ARGUMENT => {
+            match htx_sandbox::keeper::main(program, arguments) {
+                Ok(code) => return code.into(),
+                Err(error) => Err(Failure::io("start", program)(error)),
+            }
+        }
         _ => parse_and_run(&words),
     };
     let exit = result.unwrap_or_else(|failure| {
@@ -75,7 +95,7 @@ pub fn main() -> ExitCode {
 }
 
 fn hook(assistant: &str, event: &str) -> Result<Exit> {
-    let reply = htx_guard::hook::run(assistant, event, catalog)?;
+    let reply = htx_guard::hook::run(assistant, event, || Catalog::new(built_in_tools(), Vec::new()))?;
     if !reply.is_empty() {
         terminal::say(reply);
     }
@@ -88,18 +108,46 @@ fn serve_stdio(engine: Engine) -> Result<Exit> {
         let disabled = engine.settings().disabled_programs(&engine.project);
         disabled.iter().for_each(|failure| terminal::complain(format_args!("warning: {failure}")));
     }
-    htx_mcp::serve_stdio(engine).map(|()| Exit::Done)
+    htx_mcp::serve_stdio(engine, PROXY.clone()).map(|()| Exit::Done)
+}
+
+/// The settings once they have the tool that is `wanted`, or else the reason why it is missing, where one is known.
+fn settings_with(engine: &Engine, wanted: Option<&str>) -> Result<Arc<htx_core::Settings>> {
+    if let Some(failure) =
+        wanted.filter(|name| name.starts_with("external")).and_then(|name| PROXY.fetch_lists(engine, Some(name)).pop())
+    {
+        return Err(failure);
+    }
+    let settings = engine.settings();
+    match wanted.filter(|name| settings.catalog_problem.is_some() && task::find(&settings.catalog, name).is_none()) {
+        Some(name) => settings.tool(name).map(drop).map(|()| settings.clone()),
+        None => Ok(settings),
+    }
 }
 
 fn parse_and_run(words: &[String]) -> Result<Exit> {
-    // Describing every tool to the parser is wasted on the other commands.
-    let names_tools = words.first().is_some_and(|word| ["task", "completion", "help"].contains(&word.as_str()));
-    let mut parser = if names_tools { task::with_tools(Cli::command(), &catalog()) } else { Cli::command() };
+    // Describing the tools to the parser is wasted on the other commands.
+    let wanted = match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["task", name, ..] | ["workflow", "run", name, ..] if !name.starts_with('-') => Some(Some(*name)),
+        ["task" | "workflow" | "completion" | "help", ..] => Some(None),
+        _ => None,
+    };
+    let engine = wanted.map(|_| engine()).transpose()?;
+    let mut parser = match engine.as_ref().zip(wanted) {
+        Some((engine, wanted)) => task::with_tools(Cli::command(), &settings_with(engine, wanted)?.catalog, wanted),
+        None => Cli::command(),
+    };
     let matches = parser.get_matches_mut();
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let (started, changed) = (Instant::now(), command.changes_something());
     let target = if let Command::Init(init) = &command { init.target.clone() } else { None };
-    let result = run(command, &matches, &mut parser);
+    let result = match (command, engine) {
+        (Command::Task, Some(engine)) => task::run(&engine, matches.subcommand_matches("task"), false),
+        (Command::Workflow(_), Some(engine)) => {
+            task::run(&engine, matches.subcommand().and_then(|(_, workflow)| workflow.subcommand_matches("run")), true)
+        }
+        (command, _) => run(command, &mut parser),
+    };
     if changed && let Ok(project) = target.as_deref().map_or_else(Project::discover, Project::at) {
         let record = Record {
             door: "cli".to_owned(),
@@ -117,7 +165,7 @@ fn parse_and_run(words: &[String]) -> Result<Exit> {
     result
 }
 
-fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command) -> Result<Exit> {
+fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
     match command {
         Command::Init(arguments) => init::run(arguments),
         Command::Render(arguments) => on(&arguments.layer, |engine| render::render(engine, &arguments)),
@@ -127,10 +175,12 @@ fn run(command: Command, matches: &clap::ArgMatches, parser: &mut clap::Command)
             on(&layer, |engine| render::clean(engine, &preview, &hand_edits))
         }
         Command::Profile { command, layer } => on(&layer, |engine| profile::run(engine, command)),
-        Command::Check => check::run(&engine()?),
-        Command::Task => task::run(&engine()?, matches),
+        Command::New { kind, name, layer } => on(&layer, |engine| authoring::new(engine, kind, &name)),
+        Command::Schema { kind, layer } => on(&layer, |engine| authoring::schema(engine, kind.as_deref())),
+        Command::Check { writing, layer } => on(&layer, |engine| check::run(engine, writing)),
+        Command::Task | Command::Workflow(_) => Err(Failure::internal("the tools were not loaded")),
         Command::Mcp => serve_stdio(engine()?),
-        Command::Trust { yes } => consent::trust(&engine()?, yes),
+        Command::Trust { yes } => consent::trust(&engine()?, &PROXY, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),
         Command::Hook { assistant, event } => hook(&assistant, &event),
         Command::Explain(arguments) => explain::run(&engine()?, &arguments),

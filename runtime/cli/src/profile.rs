@@ -6,11 +6,11 @@ use htx_core::declared::{self, Environment, Selection};
 use htx_core::sources::Sources;
 use htx_core::transaction::Journal;
 use htx_core::{Engine, Result, builtin};
-use htx_setup::{Workspace, configure};
+use htx_setup::{Workspace, configure, scaffold};
 
 use crate::arguments::Profile;
 use crate::terminal::{self, say};
-use crate::{Exit, init};
+use crate::{Exit, init, install};
 
 pub fn run(engine: &Engine, command: Profile) -> Result<Exit> {
     match command {
@@ -22,12 +22,19 @@ pub fn run(engine: &Engine, command: Profile) -> Result<Exit> {
             })?;
             say(format_args!("The active profile is `{name}`."));
         }
+        Profile::Install { name, source, fetch } => return install::install(engine, &name, &source, &fetch),
+        Profile::Update { name, fetch, preview, yes } => {
+            return install::update(engine, name.as_deref(), &fetch, &preview, yes);
+        }
         Profile::New { name, extends } => {
             let journal = Journal::open(&engine.project)?;
             let mut workspace = Workspace::new(&engine.project);
-            let path = configure::scaffold_profile(&mut workspace, &engine.catalog, &name, &extends)?;
+            let path = scaffold::profile(&mut workspace, &engine.catalog, &name, &extends)?;
             journal.commit("profile new", &workspace.changes()?)?;
-            say(format_args!("Created {path}. Edit it, then run `htx profile load {name}`."));
+            say(format_args!(
+                "Created {}. Edit it, then run `htx profile load {name}`.",
+                engine.project.located(&path)
+            ));
         }
     }
     Ok(Exit::Done)
@@ -54,7 +61,7 @@ fn show(engine: &Engine, name: Option<String>) -> Result<()> {
     let mut sources = Sources::new(&engine.project);
     let name = name.map_or_else(|| Environment::load(&mut sources)?.profile_name().map(str::to_owned), Ok)?;
     let selection = Selection::load(&name, &mut sources, &engine.catalog)?;
-    let profile = selection.resolve(&engine.catalog);
+    let profile = selection.resolve(&engine.catalog.extended(&mut sources, Some(&engine.store)).0);
     say(format!("{name}  {}", profile.description).trim_end());
     if let [ancestors @ .., _] = profile.lineage.as_slice()
         && !ancestors.is_empty()

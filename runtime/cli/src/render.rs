@@ -40,6 +40,7 @@ fn render_once(engine: &Engine, arguments: &Render) -> Result<Exit> {
     if arguments.layer.global {
         configure::start_personal_layer(&mut workspace, &engine.catalog, &arguments.assistants.ids)?;
     }
+    let used = configure::environment(&workspace)?.assistants();
     let scope = configure::scope_for(&mut workspace, &arguments.assistants.ids)?;
     let options = Options { scope, hand_edits: arguments.hand_edits.choice() };
     let consent = if is_dry { Consent::AsRecorded } else { Consent::of(engine) };
@@ -52,6 +53,8 @@ fn render_once(engine: &Engine, arguments: &Render) -> Result<Exit> {
     if !is_dry && !arguments.watch && !arguments.layer.global {
         changes::report_support(&plan);
     }
+    let added = plan.adapters.iter().filter(|adapter| !used.contains(&adapter.id) && !adapter.next_step.is_empty());
+    added.for_each(|adapter| say(format_args!("{}: {}", adapter.name, adapter.next_step)));
     changes::report_warnings(&plan, (!is_dry).then_some(engine));
     let stale = if arguments.check { workspace.changes()?.len() } else { 0 };
     if stale > 0 {

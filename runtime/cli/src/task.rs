@@ -2,8 +2,9 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use htx_core::{Catalog, Engine, Outcome, Request, Result};
-use htx_spec::tool::{Kind, Param, ToolSpec};
+use htx_core::{Catalog, Engine, Origin, Outcome, Request, Result, Tool};
+use htx_spec::tool::{Kind, Param};
+use htx_spec::workflow;
 use serde_json::{Map, json};
 
 use crate::Exit;
@@ -12,17 +13,41 @@ use crate::terminal::{self, say};
 /// The flag that prints the envelope. It also sets a tool's own parameter of that name.
 const JSON: &str = "json";
 
-pub fn with_tools(parser: Command, catalog: &Catalog) -> Command {
-    parser.mut_subcommand("task", |task| {
-        task.subcommand_value_name("TOOL").subcommands(catalog.tools().iter().map(|tool| subcommand(&tool.spec)))
-    })
+/// Describes the tool that is `wanted`, or else all. Each costs time, and a project can have hundreds.
+pub fn with_tools(parser: Command, catalog: &Catalog, wanted: Option<&str>) -> Command {
+    let wanted = wanted.and_then(|name| find(catalog, name));
+    let tools = || catalog.tools().iter().filter(|tool| wanted.is_none_or(|wanted| wanted.spec.id == tool.spec.id));
+    let workflows =
+        tools().filter(|tool| is_workflow(tool)).map(|tool| match tool.spec.id.strip_prefix(workflow::ID_START) {
+            Some(short) if catalog.find(short).is_none_or(|other| !is_workflow(other)) => {
+                subcommand(tool).alias(short.to_owned())
+            }
+            _ => subcommand(tool),
+        });
+    let with = |command: Command, tools: Vec<Command>| {
+        command.subcommand_value_name("ID").disable_help_subcommand(true).subcommands(tools)
+    };
+    parser
+        .mut_subcommand("task", |task| with(task, tools().map(|tool| subcommand(tool)).collect()))
+        .mut_subcommand("workflow", |parent| parent.mut_subcommand("run", |run| with(run, workflows.collect())))
 }
 
-fn subcommand(tool: &ToolSpec) -> Command {
+pub fn find<'c>(catalog: &'c Catalog, name: &str) -> Option<&'c Tool> {
+    catalog
+        .find(&format!("{}{name}", workflow::ID_START))
+        .filter(|_| catalog.find(name).is_none())
+        .or_else(|| catalog.find(name))
+}
+
+fn is_workflow(tool: &Tool) -> bool {
+    matches!(tool.origin, Origin::Workflow(_))
+}
+
+fn subcommand(Tool { spec, name, .. }: &Tool) -> Command {
     let envelope = switch(Arg::new(JSON).long(JSON)).help("Print the whole result as JSON");
-    let flags = tool.params.iter().filter(|(name, _)| *name != JSON).map(|(name, param)| flag(name, param));
-    let command = Command::new(tool.id.clone()).about(tool.description.clone()).args(flags).arg(envelope);
-    if tool.mcp_name() == tool.id { command } else { command.alias(tool.mcp_name()) }
+    let flags = spec.params.iter().filter(|(name, _)| *name != JSON).map(|(name, param)| flag(name, param));
+    let command = Command::new(spec.id.clone()).about(spec.description.clone()).args(flags).arg(envelope);
+    if *name == spec.id { command } else { command.alias(name.clone()) }
 }
 
 fn switch(flag: Arg) -> Arg {
@@ -44,25 +69,30 @@ fn flag(name: &str, param: &Param) -> Arg {
     }
 }
 
-pub fn run(engine: &Engine, matches: &ArgMatches) -> Result<Exit> {
-    let Some((id, flags)) = matches.subcommand_matches("task").and_then(ArgMatches::subcommand) else {
-        return Ok(list(engine));
+/// `matches` are those of `task`, or of `workflow run` if `only_workflows`.
+pub fn run(engine: &Engine, matches: Option<&ArgMatches>, only_workflows: bool) -> Result<Exit> {
+    let Some((id, flags)) = matches.and_then(ArgMatches::subcommand) else {
+        return Ok(list(engine, only_workflows));
     };
     let mut arguments = Map::new();
-    for name in engine.catalog.get(id)?.spec.params.keys() {
+    for name in engine.settings().tool(id)?.spec.params.keys() {
         match flags.get_many::<String>(name).map(Vec::from_iter).as_deref() {
             None => None,
             Some([single]) => arguments.insert(name.clone(), json!(single)),
             Some(several) => arguments.insert(name.clone(), json!(several)),
         };
     }
-    let request = Request { tool: id.to_owned(), arguments, door: "cli", ..Request::default() };
-    let envelope = match engine.call(&request) {
-        Outcome::Confirm(asked) if terminal::agrees(&format!("{}\nAllow this call?", asked.question)) == Some(true) => {
-            engine.store.approve(&asked.id)?;
-            engine.call(&request).into_envelope()
+    let request =
+        Request { tool: id.to_owned(), arguments, door: "cli", needs_no_grant: only_workflows, ..Request::default() };
+    let envelope = loop {
+        match engine.call(&request) {
+            Outcome::Confirm(asked)
+                if terminal::agrees(&format!("{}\nAllow this call?", asked.question)) == Some(true) =>
+            {
+                engine.store.approve(&asked.id)?;
+            }
+            outcome => break outcome.into_envelope(),
         }
-        outcome => outcome.into_envelope(),
     };
     if flags.get_one::<String>(JSON).is_some_and(|value| value != "false") {
         say(json!(envelope));
@@ -81,9 +111,14 @@ pub fn run(engine: &Engine, matches: &ArgMatches) -> Result<Exit> {
     })
 }
 
-fn list(engine: &Engine) -> Exit {
+fn list(engine: &Engine, only_workflows: bool) -> Exit {
     let settings = engine.settings();
-    let (offered, others): (Vec<_>, Vec<_>) = engine.catalog.tools().iter().partition(|tool| settings.offers(tool));
+    let (offered, others): (Vec<_>, Vec<_>) = settings
+        .catalog
+        .tools()
+        .iter()
+        .filter(|tool| is_workflow(tool) || !only_workflows)
+        .partition(|tool| settings.offers(tool));
     for (heading, tools) in [("Offered here:", offered), ("Not in the active profile:", others)] {
         if !tools.is_empty() {
             say(heading);
@@ -92,6 +127,7 @@ fn list(engine: &Engine) -> Exit {
             );
         }
     }
-    say("`htx task ID --help` shows a tool's parameters.");
+    say(format_args!("`htx {} ID --help` shows the parameters.", if only_workflows { "workflow run" } else { "task" }));
+    settings.catalog_problem.iter().for_each(|problem| terminal::complain(format_args!("warning: {problem}")));
     Exit::Done
 }

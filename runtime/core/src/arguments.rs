@@ -11,10 +11,9 @@ const MOST_LIST_ITEMS: usize = 10_000;
 /// The arguments under their own names and types, in the spec's order. Reports every mistake at once.
 pub fn validate(tool: &ToolSpec, given: &Map<String, Value>, read_only: bool) -> Result<Map<String, Value>> {
     let mut problems = Vec::new();
-    let is_ignored = |name: &String| builtin::ADAPTERS.iter().any(|adapter| adapter.adds_arguments.contains(name));
     for name in given.keys() {
         let is_known = tool.params.iter().any(|(own, param)| spellings(own, param).any(|known| same_name(known, name)));
-        if !is_known && !is_ignored(name) && problems.len() < 5 {
+        if !is_known && !is_an_addition(name) && problems.len() < 5 {
             let hint = choices_hint(name, tool.params.keys());
             problems.push(format!("`{}` has no parameter `{}`. {hint}", tool.id, text::shorten(name, 80)));
         }
@@ -35,6 +34,15 @@ pub fn validate(tool: &ToolSpec, given: &Map<String, Value>, read_only: bool) ->
         }
     }
     if problems.is_empty() { Ok(checked) } else { Err(Failure::invalid(problems.join(" "))) }
+}
+
+/// Whether a client adds an argument of this name to every call.
+fn is_an_addition(name: &String) -> bool {
+    builtin::ADAPTERS.iter().any(|adapter| adapter.adds_arguments.contains(name))
+}
+
+pub fn without_additions(given: &Map<String, Value>) -> Map<String, Value> {
+    given.iter().filter(|(name, _)| !is_an_addition(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 fn spellings<'a>(name: &'a str, param: &'a Param) -> impl Iterator<Item = &'a str> {
@@ -119,15 +127,20 @@ fn coerce_one(param: &Param, value: &Value) -> Result<Value, String> {
 
 /// Validated arguments on their way into a generated input type. Taking a path is what authorizes it.
 pub struct Arguments<'a> {
-    pub(crate) call: &'a Call<'a>,
-    pub(crate) tool: &'a ToolSpec,
-    pub(crate) values: &'a Map<String, Value>,
+    pub call: &'a Call<'a>,
+    pub tool: &'a ToolSpec,
+    pub values: &'a Map<String, Value>,
 }
 
 impl Arguments<'_> {
     pub fn take<T: Argument>(&self, name: &str) -> Result<T> {
+        T::from_value(self.value(name), self.call)
+    }
+
+    /// What was given, or else the default, or else null.
+    pub fn value(&self, name: &str) -> &Value {
         let default = || self.tool.params.get(name).and_then(|param| param.default.as_ref());
-        T::from_value(self.values.get(name).or_else(default).unwrap_or(&Value::Null), self.call)
+        self.values.get(name).or_else(default).unwrap_or(&Value::Null)
     }
 }
 

@@ -88,7 +88,13 @@ impl Assistants {
             let what = match &adapter {
                 Some(adapter) => format!(
                     "writes {}",
-                    adapter.outputs.iter().map(|output| output.path.as_str()).collect::<Vec<_>>().join(", ")
+                    adapter
+                        .outputs
+                        .iter()
+                        .map(|output| output.path.as_str())
+                        .filter(|path| !path.is_empty())
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 ),
                 None => format!("overrides {}", templates.keys().cloned().collect::<Vec<_>>().join(", ")),
             };

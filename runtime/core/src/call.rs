@@ -9,7 +9,10 @@ use htx_spec::tool::Access;
 
 use crate::place::{Metadata, Stamp};
 use crate::policy::{Decision, Policy};
-use crate::{Code, Engine, Entry, Failure, Page, Project, ReadPath, Result, Settings, WritePath, access};
+use crate::{
+    Code, Confirmation, Engine, Entry, Envelope, Failure, Outcome, Page, Project, ReadPath, Request, Result, Settings,
+    WritePath, access,
+};
 
 /// Room in an answer for its summary, its warnings and the marker of a cut.
 const ENVELOPE_BYTES: usize = 1_000;
@@ -29,11 +32,11 @@ pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 pub struct Call<'a> {
     pub engine: &'a Engine,
     pub settings: &'a Settings,
-    pub(crate) cancel: &'a Cancel,
-    pub(crate) progress: Option<&'a Progress>,
+    pub request: &'a Request,
     /// Identifies this exact call to an approval.
-    pub(crate) fingerprint: &'a (dyn Fn() -> String + Sync),
+    pub fingerprint: &'a (dyn Fn() -> String + Sync),
     pub(crate) approved: OnceLock<Result<bool>>,
+    pub(crate) inner_question: OnceLock<Confirmation>,
 }
 
 impl Call<'_> {
@@ -84,7 +87,7 @@ impl Call<'_> {
 
     /// Tells a client that has asked for it how a long call is going.
     pub fn report_progress(&self, message: impl FnOnce() -> String) {
-        self.progress.inspect(|report| report(message()));
+        self.request.progress.as_ref().inspect(|report| report(message()));
     }
 
     pub fn writable(&self, given: &str) -> Result<WritePath> {
@@ -100,13 +103,51 @@ impl Call<'_> {
         }
     }
 
+    /// Makes `request` as a call of its own. If that needs a person, this call fails with its question.
+    pub fn delegate(&self, request: &Request, context: impl FnOnce() -> String) -> Result<Envelope> {
+        match self.engine.call(request) {
+            Outcome::Done(envelope) => Ok(envelope),
+            Outcome::Confirm(inner) => {
+                let asked = self
+                    .inner_question
+                    .get_or_init(|| Confirmation { question: format!("{} {}", context(), inner.question), ..inner });
+                Err(Failure::new(Code::NeedsConfirmation, asked.question.clone()))
+            }
+        }
+    }
+
+    /// For a call that pauses: the yes that it has had also holds when it is repeated.
+    pub fn stay_approved(&self) -> Result<()> {
+        if self.approved.get() == Some(&Ok(true)) {
+            let again = self.engine.store.request_approval(
+                self.project(),
+                &(self.fingerprint)(),
+                &self.request.tool,
+                "It has paused.",
+            )?;
+            self.engine.store.approve(&again.id)?;
+        }
+        Ok(())
+    }
+
+    /// Passes if a person has trusted `need`, which is about `what`.
+    pub fn expect_trusted(&self, need: &str, what: &str) -> Result<()> {
+        match self.engine.store.trust(self.project()).is_pinned(need)? {
+            true => Ok(()),
+            false => Err(Failure::new(
+                Code::NeedsTrust,
+                format!("{what} is new or has changed. Ask the user to run `htx trust`."),
+            )),
+        }
+    }
+
     /// An empty page with the room that this answer has.
     pub fn page(&self) -> Page {
-        Page::new(self.settings.profile.max_output_bytes - ENVELOPE_BYTES)
+        Page::new(self.request.most_bytes.unwrap_or(self.settings.profile.max_output_bytes) - ENVELOPE_BYTES)
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancel.0.load(Ordering::Relaxed)
+        self.request.cancel.0.load(Ordering::Relaxed)
     }
 
     pub fn check_cancelled(&self) -> Result<()> {

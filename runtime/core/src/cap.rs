@@ -12,7 +12,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub(crate) fn new(room: usize) -> Self {
+    pub fn new(room: usize) -> Self {
         Self { text: String::new(), room }
     }
 
@@ -52,6 +52,20 @@ impl Page {
             start = text::prefix(start, start.len() * room / json_size(start));
         }
         start
+    }
+
+    /// `text` if it fits, and otherwise its start and its end, where a program says what went wrong.
+    pub fn ends_of(&self, text: &str) -> String {
+        if json_size(text) <= self.room {
+            return text.to_owned();
+        }
+        let start = self.fitting(text, self.room * 3 / 5);
+        let last: String = text[start.len()..].chars().rev().take(self.room).collect();
+        let end = &text[text.len() - self.fitting(&last, self.room * 2 / 5 + 80).len()..];
+        format!(
+            "{start}\n{}\n{end}",
+            Self::omitted(&text::size_in_words((text.len() - start.len() - end.len()) as u64), NARROW)
+        )
     }
 
     /// Marks a cut. Room for one marker is always kept.

@@ -1,6 +1,6 @@
 //! What a project's committed files ask for, before any question of trust.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use htx_spec::permissions::Permissions;
 use htx_spec::profile::{self, Known, Library, Profile, ProfileSpec};
@@ -8,7 +8,7 @@ use htx_spec::{Document, Mistake, Mistakes, choices_hint};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::Sources;
-use crate::{Catalog, Code, Failure, Result, builtin};
+use crate::{Catalog, Code, Failure, Origin, Result, Tool, builtin};
 
 pub const ENVIRONMENT: &str = ".higpertext/config/environment.json";
 pub const PERMISSIONS: &str = ".higpertext/config/permissions.toml";
@@ -16,7 +16,7 @@ pub const PROFILES: &str = ".higpertext/profiles";
 const JSON_PROFILES: &str = "src/config/profiles";
 
 /// The keys of `environment.json` that mean something here. Others are left alone.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Environment {
     pub active_profile: Option<String>,
@@ -107,7 +107,7 @@ pub fn profile_files(sources: &mut Sources) -> BTreeMap<String, String> {
 
 impl Selection {
     pub fn load(name: &str, sources: &mut Sources, catalog: &Catalog) -> Result<Self> {
-        let files = profile_files(sources);
+        let (files, catalog) = (profile_files(sources), &catalog.for_project(sources)?);
         let mut names: Vec<String> = builtin::PROFILES.keys().chain(files.keys()).cloned().collect();
         names.sort();
         names.dedup();
@@ -115,7 +115,7 @@ impl Selection {
             let message = format!("No profile is named `{name}`. {}", choices_hint(name, &names));
             return Err(Failure::new(Code::UnknownProfile, message));
         }
-        let known = Known { tools: &catalog.ids(), profiles: &names };
+        let known = Known { tools: &catalog.ids(), open: &catalog.open, profiles: &names };
         let mut selection = Self { name: name.to_owned(), ..Self::default() };
         let (mut wanted, mut lines, mut mistakes) = (vec![name.to_owned()], BTreeMap::new(), Mistakes::default());
         while let Some(name) = wanted.pop() {
@@ -160,18 +160,55 @@ impl Selection {
 
     /// What it allows that the default profile does not.
     pub fn beyond_default(&self, catalog: &Catalog) -> Vec<String> {
-        self.resolve(catalog).widenings(&Self::default().resolve(catalog))
+        self.widenings(&Self::default(), catalog)
+    }
+
+    /// What it allows that `accepted` does not. Other than built-in tools come and go, so each pattern that is about
+    /// them counts as a tool itself, both as one that asks by default and as one that does not.
+    pub fn widenings(&self, accepted: &Self, catalog: &Catalog) -> Vec<String> {
+        let built_in = || catalog.tools().iter().filter(|tool| tool.origin == Origin::BuiltIn);
+        let patterns = self.own.values().chain(accepted.own.values()).flat_map(ProfileSpec::patterns);
+        let others: Vec<_> =
+            patterns.filter(|pattern| !built_in().any(|tool| profile::grants(pattern, &tool.spec.id))).collect();
+        let ids: Vec<_> =
+            built_in().map(|tool| &tool.spec.id).chain(others.iter().copied()).map(String::as_str).collect();
+        let mut found = Vec::new();
+        for asking in [&others[..0], &others] {
+            let confirm: BTreeSet<_> = built_in()
+                .filter(|tool| tool.spec.confirm)
+                .map(|tool| &tool.spec.id)
+                .chain(asking.iter().copied())
+                .cloned()
+                .collect();
+            let [now, before] = [self, accepted].map(|selection| {
+                selection.resolve_over(&ids, confirm.clone(), |id| {
+                    catalog.find(id).filter(|tool| tool.origin == Origin::BuiltIn)
+                })
+            });
+            found.extend(
+                now.widenings(&before).into_iter().filter(|reason| !found.contains(reason)).collect::<Vec<_>>(),
+            );
+        }
+        found
     }
 
     pub fn resolve(&self, catalog: &Catalog) -> Profile {
-        let mut library = builtin::PROFILES.clone();
-        library.extend(self.own.clone());
         let confirm =
             catalog.tools().iter().filter(|tool| tool.spec.confirm).map(|tool| tool.spec.id.clone()).collect();
-        let mut profile = Profile::resolve(&self.name, &library, &catalog.ids(), confirm);
-        let is_granted = |tool: &crate::Tool| !tool.spec.always && (tool.only_reads() || !profile.read_only);
-        let granted = profile.tools.iter().filter(|id| catalog.find(id).is_some_and(is_granted)).cloned().collect();
-        profile.tools = granted;
+        self.resolve_over(&catalog.ids(), confirm, |id| catalog.find(id))
+    }
+
+    fn resolve_over<'c>(
+        &self,
+        ids: &[&str],
+        confirm: BTreeSet<String>,
+        find: impl Fn(&str) -> Option<&'c Tool>,
+    ) -> Profile {
+        let mut library = builtin::PROFILES.clone();
+        library.extend(self.own.clone());
+        let mut profile = Profile::resolve(&self.name, &library, ids, confirm);
+        let read_only = profile.read_only;
+        profile.tools.retain(|id| find(id).is_none_or(|tool| !tool.spec.always && (tool.only_reads() || !read_only)));
         profile
     }
 }

@@ -6,6 +6,13 @@ use serde_json::{Value, json};
 use crate::secrets::{MASK, Rules, redact_in_place, redact_value};
 use crate::{Failure, Result, text};
 
+/// An image or a sound for the model.
+#[derive(Clone, Debug)]
+pub struct Media {
+    pub mime_type: String,
+    pub base64: String,
+}
+
 pub struct Reply<T> {
     pub summary: String,
     pub data: T,
@@ -17,6 +24,7 @@ pub struct Reply<T> {
     pub found_faults: bool,
     /// What went wrong although there is an answer. It is audited, and is the call's error unless `found_faults`.
     pub setback: Option<Failure>,
+    pub media: Vec<Media>,
 }
 
 impl<T: Serialize> Reply<T> {
@@ -29,6 +37,7 @@ impl<T: Serialize> Reply<T> {
             warnings: Vec::new(),
             found_faults: false,
             setback: None,
+            media: Vec::new(),
         }
     }
 
@@ -52,7 +61,7 @@ impl<T: Serialize> Reply<T> {
     }
 
     pub fn erased(self) -> Result<Reply<Value>> {
-        let Self { summary, data, body, artifacts, warnings, found_faults, setback } = self;
+        let Self { summary, data, body, artifacts, warnings, found_faults, setback, media } = self;
         Ok(Reply {
             summary,
             data: serde_json::to_value(data).map_err(Failure::internal)?,
@@ -61,6 +70,7 @@ impl<T: Serialize> Reply<T> {
             warnings,
             found_faults,
             setback,
+            media,
         })
     }
 }
@@ -77,6 +87,8 @@ pub struct Envelope {
     pub(crate) body: Option<String>,
     #[serde(skip)]
     pub found_faults: bool,
+    #[serde(skip)]
+    pub media: Vec<Media>,
 }
 
 impl Envelope {
@@ -126,12 +138,14 @@ impl Envelope {
 }
 
 impl From<Reply<Value>> for Envelope {
-    fn from(Reply { summary, mut data, body, artifacts, warnings, found_faults, setback }: Reply<Value>) -> Self {
+    fn from(
+        Reply { summary, mut data, body, artifacts, warnings, found_faults, setback, media }: Reply<Value>,
+    ) -> Self {
         let error = setback.filter(|_| !found_faults).map(|failure| {
             data["code"] = json!(failure.code);
             failure.message
         });
-        Self { ok: error.is_none(), summary, data, artifacts, warnings, error, body, found_faults }
+        Self { ok: error.is_none(), summary, data, artifacts, warnings, error, body, found_faults, media }
     }
 }
 
@@ -148,6 +162,7 @@ impl From<Failure> for Envelope {
             error: Some(failure.message),
             body: None,
             found_faults: false,
+            media: Vec::new(),
         }
     }
 }

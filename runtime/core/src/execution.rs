@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use htx_spec::commands::{Role, program_name};
 use htx_spec::execution::{Execution, is_shell};
 use htx_spec::tool::Access;
 use htx_spec::{Mistakes, choices_hint};
@@ -16,18 +17,14 @@ use crate::{Code, Failure, Project, Result, Settings, atomic, declared, locked};
 pub const FILE: &str = ".higpertext/config/execution.toml";
 
 /// By project and entry.
-static PINS: Mutex<BTreeMap<(PathBuf, String), Result<PathBuf>>> = Mutex::new(BTreeMap::new());
+static PINS: Mutex<BTreeMap<(PathBuf, String), Result<PathBuf, String>>> = Mutex::new(BTreeMap::new());
 
 /// Folders are spelled as where they really lead, so that swapping in a link is a change like any other.
-pub fn load(sources: &mut Sources) -> Result<Execution, Mistakes> {
+pub fn load(sources: &mut Sources, project: &Project) -> Result<Execution, Mistakes> {
     let text = declared::text_of(sources, FILE, ".higpertext/execution.toml")?;
     let mut execution =
         if text.is_empty() { crate::builtin::EXECUTION.clone() } else { Execution::parse(FILE, &text)? };
-    execution
-        .read
-        .iter_mut()
-        .chain(&mut execution.caches)
-        .for_each(|folder| *folder = sources.project.resolved(folder));
+    execution.read.iter_mut().chain(&mut execution.caches).for_each(|folder| *folder = project.resolved(folder));
     Ok(execution)
 }
 
@@ -36,12 +33,51 @@ pub fn search_path() -> Vec<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
 }
 
-fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf> {
-    let unusable = |why: String| Failure::new(Code::InvalidConfig, format!("{FILE} allows `{entry}`, but {why}"));
+/// The variables of this process that a program gets: the usual ones, and those that match one of `extra`.
+pub fn variables(network: bool, extra: &[String]) -> Vec<(String, String)> {
+    let rules = &*crate::builtin::SANDBOX;
+    let for_network = rules.network_variables.iter().chain(&rules.certificates).filter(|_| network);
+    let globs: Vec<_> = rules
+        .variables
+        .iter()
+        .chain(rules.relocated.keys())
+        .chain(for_network)
+        .chain(extra)
+        .map(|glob| glob.to_uppercase())
+        .collect();
+    let own =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let passed = own.filter(|(name, _)| globs.iter().any(|glob| fast_glob::glob_match(glob, name.to_uppercase())));
+    // A relative folder would let a project's file stand in for a program.
+    let path =
+        std::env::join_paths(search_path()).ok().and_then(|path| Some(("PATH".to_owned(), path.into_string().ok()?)));
+    passed.chain(path).collect()
+}
+
+/// The words of a command that name its code: the program, and the script that each interpreter in it is given.
+pub fn script_of(words: &[String]) -> impl Iterator<Item = &str> {
+    let runs_scripts = |word: &String| {
+        let role = crate::builtin::PROGRAMS.get(&program_name(word)).map(|known| known.role);
+        matches!(role, Some(Role::Shell | Role::Interpreter)) || program_name(word) == "uv"
+    };
+    let operands = |place: usize| words[place + 1..].iter().find(|word| !word.starts_with('-') && *word != "run");
+    let scripts = (0..words.len()).filter(move |place| runs_scripts(&words[*place])).filter_map(operands);
+    words.first().into_iter().chain(scripts).map(String::as_str)
+}
+
+/// The file that `entry` means for the life of this process. An error says why there is none.
+pub fn pinned(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf, String> {
+    locked(&PINS)
+        .entry((project.root.clone(), entry.to_owned()))
+        .or_insert_with(|| locate(project, policy, entry))
+        .clone()
+}
+
+pub fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf, String> {
     let is_program = |path: &PathBuf| path.is_file() && atomic::is_executable(path);
     let found = if entry.contains(['/', '\\']) {
         let named = tidy(&project.absolute(entry));
-        let missing = || unusable("no program is at that path. Correct it, then restart the server.".to_owned());
+        let missing = || "no program is at that path. Correct it, then restart the server.".to_owned();
         Some(named.clone()).filter(is_program).ok_or_else(missing)?
     } else {
         let ending = if Path::new(entry).extension().is_some() { "" } else { std::env::consts::EXE_SUFFIX };
@@ -56,28 +92,27 @@ fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf> {
             passed_over = passed_over.take().or_else(|| is_exposed.then(|| project.shown(path)));
             !is_exposed
         });
-        trusted.next().ok_or_else(|| {
-            unusable(match passed_over {
-                Some(path) => {
-                    format!("it is only in a folder that agents can write. To mean that copy, write `{path}`.")
-                }
-                None => "it is not on PATH. Install it or give its path, then restart the server.".to_owned(),
-            })
+        trusted.next().ok_or_else(|| match passed_over {
+            Some(path) => {
+                format!("it is only in a folder that agents can write. To mean that copy, write `{path}`.")
+            }
+            None => "it is not on PATH. Install it or give its path, then restart the server.".to_owned(),
         })?
     };
     let real = resolve(&found).unwrap_or_default();
     // One BusyBox file is many programs, and acts by the name that it is given.
-    let is_renamed_shell = is_shell(&real.to_string_lossy()) && !real.to_string_lossy().ends_with("box");
-    if is_renamed_shell { Err(unusable("it is a link to a shell. Remove the entry.".to_owned())) } else { Ok(found) }
+    let is_renamed_shell =
+        !is_shell(entry) && is_shell(&real.to_string_lossy()) && !real.to_string_lossy().ends_with("box");
+    if is_renamed_shell { Err("it is a link to a shell. Remove the entry.".to_owned()) } else { Ok(found) }
 }
 
 impl Settings {
     /// Each trusted entry of the allow-list, with its file or the reason why it is disabled.
     pub fn programs(&self, project: &Project) -> Vec<(&str, Result<PathBuf>)> {
         let (Ok(execution), Ok(policy)) = (&self.execution, &self.policy) else { return Vec::new() };
-        let mut pins = locked(&PINS);
-        let mut pinned = |entry: &String| {
-            pins.entry((project.root.clone(), entry.clone())).or_insert_with(|| locate(project, policy, entry)).clone()
+        let pinned = |entry: &String| {
+            pinned(project, policy, entry)
+                .map_err(|why| Failure::new(Code::InvalidConfig, format!("{FILE} allows `{entry}`, but {why}")))
         };
         execution.allow.iter().map(|entry| (entry.as_str(), pinned(entry))).collect()
     }

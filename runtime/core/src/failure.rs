@@ -28,6 +28,8 @@ pub enum Code {
     Git,
     Io,
     Storage,
+    Program,
+    External,
     Sandbox,
     Timeout,
     Cancelled,

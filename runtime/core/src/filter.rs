@@ -106,5 +106,9 @@ pub fn is_dependencies(folder: &str) -> bool {
 }
 
 pub fn is_an_assistants(folder: &str) -> bool {
-    crate::builtin::ADAPTERS.iter().flat_map(|adapter| &adapter.folders).any(|name| name == name_of(folder))
+    crate::builtin::ADAPTERS
+        .iter()
+        .filter(|adapter| !adapter.opt_in)
+        .flat_map(|adapter| &adapter.folders)
+        .any(|name| name == name_of(folder))
 }

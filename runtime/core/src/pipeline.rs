@@ -13,12 +13,13 @@ use crate::place::Stamp;
 use crate::store::{Record, Store, Verdict};
 use crate::team_hooks::{self, Occurrence};
 use crate::{
-    Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Progress, Project, Reply, Result, Settings, Tool,
-    arguments, cap, digest, locked, text,
+    Arguments, Call, Cancel, Catalog, Code, Envelope, Failure, Origin, Progress, Project, Reply, Result, Settings,
+    Tool, arguments, cap, digest, locked, text,
 };
 
 pub struct Engine {
     pub project: Project,
+    /// The built-in tools. [`Settings::catalog`] has the others too.
     pub catalog: Catalog,
     pub store: Store,
     /// Tells this process's calls from others' in the audit log.
@@ -38,6 +39,12 @@ pub struct Request {
     pub client: String,
     pub cancel: Cancel,
     pub progress: Option<Progress>,
+    /// For what needs no grant of its own: a person's run of a workflow, whose steps each do, or of an example.
+    pub needs_no_grant: bool,
+    /// The size of the answer, where it is for a program and the profile's does not suit.
+    pub most_bytes: Option<usize>,
+    /// How many workflows it is inside.
+    pub depth: u8,
 }
 
 pub enum Outcome {
@@ -56,6 +63,7 @@ impl Outcome {
     }
 }
 
+#[derive(Clone)]
 pub struct Confirmation {
     pub id: String,
     pub question: String,
@@ -116,17 +124,18 @@ impl Engine {
                 }
             };
             let prepared = (tool.prepare)(&Arguments { call, tool: &tool.spec, values })?;
-            if call.settings.profile.confirm.contains(&tool.spec.id) && !tool.spec.confirm {
+            let asks_itself = tool.spec.confirm && tool.origin == Origin::BuiltIn;
+            if call.settings.profile.confirm.contains(&tool.spec.id) && !asks_itself {
                 call.confirm("The profile asks a person about each call of this tool.")?;
             }
             let mut said =
                 [fire(Event::ActionRequested)?, fire(Event::ActionAuthorized)?, fire(Event::ActionStarted)?].concat();
             // No change is made unless its record can be written.
-            if !tool.only_reads() || values.keys().any(|name| tool.spec.params[name].writes()) {
+            if !tool.only_reads() || values.keys().any(|name| tool.spec.writes_by(name)) {
                 self.store.audit(&Record {
                     verdict: Verdict::Started,
                     events: vec![Event::ActionStarted],
-                    ..self.record_of(request)
+                    ..self.record_of(call.settings, request)
                 })?;
             }
             call.check_cancelled()?;
@@ -142,12 +151,12 @@ impl Engine {
         self.perform(request, |call, _, _| read(call)).into_envelope()
     }
 
-    fn record_of(&self, request: &Request) -> Record {
+    fn record_of(&self, settings: &Settings, request: &Request) -> Record {
         Record {
             door: request.door.to_owned(),
             client: request.client.clone(),
             session: self.session.clone(),
-            action: self.catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec.id).clone(),
+            action: settings.catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec.id).clone(),
             subject: json!(request.arguments),
             ..Record::new(&self.project)
         }
@@ -166,7 +175,7 @@ impl Engine {
             envelope.warnings.push(format!("The last accepted policy holds until this is fixed: {problem}"));
         }
         envelope.redact();
-        cap::apply(&mut envelope, settings.profile.max_output_bytes);
+        cap::apply(&mut envelope, request.most_bytes.unwrap_or(settings.profile.max_output_bytes));
         let tokens = text::tokens(envelope.text().len());
         if let Err(failure) = self.store.audit(&Record {
             verdict,
@@ -174,7 +183,7 @@ impl Engine {
             rule,
             tokens,
             duration: started.elapsed(),
-            ..self.record_of(request)
+            ..self.record_of(&settings, request)
         }) {
             envelope.warnings.push(format!("This call is missing from the audit log. {failure}"));
         }
@@ -188,27 +197,32 @@ impl Engine {
         job: impl Job,
         confirmation: &mut Option<Confirmation>,
     ) -> Result<Reply<Value>> {
-        let tool = self.catalog.get(&request.tool)?;
-        if !settings.offers(tool) {
+        let tool = settings.tool(&request.tool)?;
+        let is_exempt = request.needs_no_grant && (tool.only_reads() || !settings.profile.read_only);
+        if !settings.offers(tool) && !is_exempt {
             return Err(settings.refusal_of(tool));
         }
-        let values = arguments::validate(&tool.spec, &request.arguments, settings.profile.read_only)?;
+        let values = match tool.origin {
+            Origin::Proxied => arguments::without_additions(&request.arguments),
+            _ => arguments::validate(&tool.spec, &request.arguments, settings.profile.read_only)?,
+        };
         let spelled = || format!("{} {}", tool.spec.id, json!(values));
         let fingerprint = || digest(format!("{}\0{}", self.project.root.display(), spelled()));
         let call = Call {
             engine: self,
             settings,
-            cancel: &request.cancel,
-            progress: request.progress.as_ref(),
+            request,
             fingerprint: &fingerprint,
             approved: OnceLock::new(),
+            inner_question: OnceLock::new(),
         };
         if !tool.spec.always {
             call.policy()?;
         }
         let result = job(&call, tool, &values);
         if let Err(Failure { code: Code::NeedsConfirmation, message, .. }) = &result {
-            *confirmation = Some(self.store.request_approval(&self.project, &fingerprint(), &spelled(), message)?);
+            let own = || self.store.request_approval(&self.project, &fingerprint(), &spelled(), message);
+            *confirmation = Some(call.inner_question.get().cloned().map_or_else(own, Ok)?);
         }
         result
     }

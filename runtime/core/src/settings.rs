@@ -6,6 +6,7 @@ use htx_spec::permissions::Permissions;
 use htx_spec::profile::Profile;
 
 use crate::declared::{self, Environment, Selection};
+use crate::personal::Personal;
 use crate::policy::{self, Policy};
 use crate::sources::Sources;
 use crate::store::{Store, Subject, Trust};
@@ -20,6 +21,10 @@ pub struct Loosening {
 }
 
 pub struct Settings {
+    /// The built-in tools, the project's and the user's own.
+    pub catalog: Catalog,
+    /// Why some of the project's tools are missing.
+    pub catalog_problem: Option<Failure>,
     /// The profile in force. Empty when none can be read.
     pub profile: Profile,
     /// The profile as written, or why there is none.
@@ -34,24 +39,35 @@ pub struct Settings {
     pub team_hooks: Result<Vec<TeamHook>>,
     pub warnings: Vec<String>,
     pub loosenings: Vec<Loosening>,
-    sources: Sources,
+    /// The project's, and those of the user's own layer.
+    sources: Vec<Sources>,
+    catalog_revision: u64,
     trust_revision: Result<i64>,
+}
+
+fn revision_of(catalog: &Catalog) -> u64 {
+    catalog.extenders.iter().map(|extender| extender.revision()).sum()
 }
 
 impl Settings {
     pub(crate) fn load(project: &Project, catalog: &Catalog, store: &Store) -> Self {
-        let mut sources = Sources::new(project);
+        let (mut sources, catalog_revision) = (Sources::new(project), revision_of(catalog));
+        let mut own_sources = Project::personal().ok().map(|layer| Sources::new(&layer));
+        let personal = own_sources
+            .as_mut()
+            .map_or_else(|| Ok(Personal::default()), |own| Personal::load(own, project, catalog, store));
+        let (catalog, mistakes) = catalog.extended(&mut sources, Some(store));
         let environment = Environment::load(&mut sources).map_err(Failure::from);
         let assistants = environment.as_ref().map(Environment::assistants).unwrap_or_default();
-        let selection = environment.and_then(|found| Selection::load(found.profile_name()?, &mut sources, catalog));
+        let selection = environment.and_then(|found| Selection::load(found.profile_name()?, &mut sources, &catalog));
         let trust = store.trust(project);
         let permissions = declared::permissions_text(&mut sources)
             .map_err(Failure::from)
             .and_then(|text| trust.parsed(&text, || Ok(Permissions::parse(declared::PERMISSIONS, &text)?)));
-        let execution = crate::execution::load(&mut sources).map_err(Failure::from);
+        let execution = crate::execution::load(&mut sources, project).map_err(Failure::from);
         let mut settings = Self {
             profile: Profile::empty(),
-            declared_profile: selection.as_ref().map(|selection| selection.resolve(catalog)).map_err(Clone::clone),
+            declared_profile: selection.as_ref().map(|selection| selection.resolve(&catalog)).map_err(Clone::clone),
             policy: Err(Failure::internal("the policy was not loaded")),
             declared_execution: execution.clone().unwrap_or_default(),
             execution,
@@ -60,26 +76,73 @@ impl Settings {
             warnings: selection.iter().flat_map(|selection| selection.warnings.clone()).collect(),
             team_hooks: crate::team_hooks::load(&mut sources).map_err(Failure::from),
             loosenings: Vec::new(),
-            sources,
+            sources: [sources].into_iter().chain(own_sources).collect(),
+            catalog,
+            catalog_problem: mistakes.or(()).err().map(Failure::from),
+            catalog_revision,
             trust_revision: store.trust_revision(),
         };
-        settings.policy = settings.settle_policy(project, &trust, permissions);
-        settings.execution =
-            settings.execution.clone().and_then(|declared| settings.settle_execution(&trust, declared));
+        let personal = match personal {
+            Ok(personal) => personal,
+            Err(failure) => return Self { policy: Err(failure), ..settings },
+        };
+        settings.policy = settings.settle_policy(project, &trust, permissions, &personal.permissions);
+        settings.execution = settings
+            .execution
+            .clone()
+            .and_then(|declared| settings.settle_execution(&trust, declared))
+            .map(|settled| settled.with(&personal.execution));
+        settings.declared_execution = settings.declared_execution.with(&personal.execution);
         if let Ok(selection) = selection
-            && let Err(failure) = settings.settle_profile(catalog, &trust, &selection)
+            && let Err(failure) = settings.settle_profile(&trust, &selection)
         {
             settings.declared_profile = Err(failure);
         }
+        personal.offer.into_iter().for_each(|(profile, catalog)| settings.add_personal(&trust, profile, &catalog));
         settings
     }
 
-    fn settle_policy(&mut self, project: &Project, trust: &Trust<'_>, declared: Result<Permissions>) -> Result<Policy> {
+    /// The user's own tools join the project's, and their profile holds in a project that has never had one.
+    fn add_personal(&mut self, trust: &Trust<'_>, own: Profile, catalog: &Catalog) {
+        let added = catalog
+            .tools()
+            .iter()
+            .filter(|tool| own.tools.contains(&tool.spec.id) && self.catalog.add_shared((*tool).clone()).is_none());
+        let added: Vec<_> = added
+            .filter(|tool| tool.only_reads() || !self.profile.read_only)
+            .map(|tool| tool.spec.id.clone())
+            .collect();
+        match &self.declared_profile {
+            Ok(_) => {
+                self.profile.confirm.extend(added.iter().filter(|id| own.confirm.contains(*id)).cloned());
+                self.profile.tools.extend(added);
+                self.profile.patterns.extend(catalog.open.iter().filter(|start| own.may_grant_from(start)).cloned());
+            }
+            Err(failure)
+                if failure.code == Code::NotInProfile && trust.accepted::<Selection>(Subject::Profile) == Ok(None) =>
+            {
+                let is_own = |id: &String| {
+                    catalog.find(id).zip(self.catalog.find(id)).is_some_and(|(own, found)| std::ptr::eq(own, found))
+                };
+                self.profile = Profile { tools: own.tools.iter().filter(|id| is_own(id)).cloned().collect(), ..own };
+                self.declared_profile = Ok(self.profile.clone());
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn settle_policy(
+        &mut self,
+        project: &Project,
+        trust: &Trust<'_>,
+        declared: Result<Permissions>,
+        personal: &Permissions,
+    ) -> Result<Policy> {
         let current = match declared {
             Ok(declared) => policy::with_resolved_roots(project, declared),
             Err(unreadable) => {
                 let accepted = trust.accepted(Subject::Permissions)?.ok_or(unreadable)?;
-                return Ok(Policy::new(project, accepted, None));
+                return Ok(Policy::new(project, accepted, None, personal));
             }
         };
         let default = policy::with_resolved_roots(project, Permissions::default());
@@ -88,7 +151,7 @@ impl Settings {
             self.loosenings.push(loosening);
             held
         });
-        Ok(Policy::new(project, current, held))
+        Ok(Policy::new(project, current, held, personal))
     }
 
     fn settle_execution(&mut self, trust: &Trust<'_>, current: Execution) -> Result<Execution> {
@@ -102,10 +165,10 @@ impl Settings {
         Ok(current.within(&held))
     }
 
-    fn settle_profile(&mut self, catalog: &Catalog, trust: &Trust<'_>, selection: &Selection) -> Result<()> {
-        let current = self.declared_profile.clone()?;
+    fn settle_profile(&mut self, trust: &Trust<'_>, selection: &Selection) -> Result<()> {
+        let (current, catalog) = (self.declared_profile.clone()?, &self.catalog);
         let widenings = |accepted: &Selection| {
-            let reasons = current.widenings(&accepted.resolve(catalog));
+            let reasons = selection.widenings(accepted, catalog);
             reasons.iter().map(|reason| format!("profile `{}` {reason}", current.name)).collect()
         };
         self.profile = match trust.settle(Subject::Profile, selection, Selection::default(), widenings)? {
@@ -122,7 +185,25 @@ impl Settings {
         // Trust given elsewhere matters only while something is held back.
         let is_settled = self.loosenings.is_empty() && self.problems().is_empty();
         let trust_is_unchanged = || self.trust_revision.is_ok() && store.trust_revision() == self.trust_revision;
-        (is_settled || trust_is_unchanged()) && self.sources.are_unchanged()
+        (is_settled || trust_is_unchanged())
+            && revision_of(&self.catalog) == self.catalog_revision
+            && self.sources.iter().all(Sources::are_unchanged)
+    }
+
+    /// The tool of that id or MCP name.
+    pub fn tool(&self, name: &str) -> Result<&Tool> {
+        self.catalog.get(name).map_err(|unknown| match (&self.catalog_problem, self.troubles()) {
+            (Some(problem), _) => Failure::new(
+                problem.code,
+                format!("`{}` is not available, perhaps because of this:\n{problem}", crate::text::shorten(name, 80)),
+            ),
+            (None, troubles) => Failure { message: [vec![unknown.message], troubles].concat().join("\n"), ..unknown },
+        })
+    }
+
+    /// What is wrong with the servers that tools come from.
+    pub fn troubles(&self) -> Vec<String> {
+        self.catalog.extenders.iter().flat_map(|extender| extender.troubles()).collect()
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
@@ -161,6 +242,7 @@ impl Settings {
             .chain(policy)
             .chain(self.team_hooks.as_ref().err())
             .chain(self.execution.as_ref().err())
+            .chain(&self.catalog_problem)
             .collect();
         problems.dedup();
         problems

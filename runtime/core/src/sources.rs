@@ -1,10 +1,10 @@
 //! Reads a project's own definitions, and remembers what it saw so that a change is noticed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use htx_spec::Mistake;
 
@@ -12,7 +12,8 @@ use crate::access::open_regular;
 use crate::policy::Policy;
 use crate::project::{Project, resolve};
 use crate::transaction::Content;
-use crate::{atomic, text};
+use crate::watch::ChangeStamp;
+use crate::{atomic, locked, text};
 
 pub const LARGEST_SOURCE: u64 = 16 << 20;
 
@@ -20,9 +21,11 @@ pub struct Sources {
     pub project: Project,
     files: Vec<(PathBuf, Option<Vec<u8>>)>,
     folders: Vec<(PathBuf, Vec<String>)>,
+    /// While these hold, so does all that was read.
+    stamps: Mutex<Option<Vec<(PathBuf, ChangeStamp)>>>,
     default_policy: OnceLock<Policy>,
-    /// Files that are about to be written, and that count as if they had been.
-    pending: BTreeMap<String, Content>,
+    /// Files that are about to be written or removed, and that count as if they had been.
+    pending: BTreeMap<String, Option<Content>>,
 }
 
 impl Sources {
@@ -30,11 +33,12 @@ impl Sources {
         Self::with_pending(project, BTreeMap::new())
     }
 
-    pub fn with_pending(project: &Project, pending: BTreeMap<String, Content>) -> Self {
+    pub fn with_pending(project: &Project, pending: BTreeMap<String, Option<Content>>) -> Self {
         Self {
             project: project.clone(),
             files: Vec::new(),
             folders: Vec::new(),
+            stamps: Mutex::default(),
             default_policy: OnceLock::new(),
             pending,
         }
@@ -50,9 +54,10 @@ impl Sources {
     }
 
     pub fn is_executable(&self, relative: &str) -> bool {
-        self.pending
-            .get(relative)
-            .map_or_else(|| atomic::is_executable(&self.project.path(relative)), |file| file.executable)
+        self.pending.get(relative).map_or_else(
+            || atomic::is_executable(&self.project.path(relative)),
+            |file| file.as_ref().is_some_and(|file| file.executable),
+        )
     }
 
     /// The text of the file at `relative`, with `\n` line ends. `None` if there is no such file.
@@ -62,7 +67,7 @@ impl Sources {
 
     pub fn bytes(&mut self, relative: &str) -> Result<Option<Vec<u8>>, Mistake> {
         if let Some(file) = self.pending.get(relative) {
-            return Ok(Some(file.bytes.clone()));
+            return Ok(file.as_ref().map(|file| file.bytes.clone()));
         }
         let path = self.project.path(relative);
         let read = fetch(&path);
@@ -89,17 +94,44 @@ impl Sources {
         let mut names = names_in(&path);
         self.folders.push((path, names.clone()));
         let prefix = format!("{relative}/");
-        let pending = self.pending.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));
-        names.extend(pending.filter_map(|rest| rest.split_inclusive('/').next()).map(str::to_owned));
+        names.retain(|name| self.pending.is_empty() || self.pending.get(&format!("{prefix}{name}")) != Some(&None));
+        let pending =
+            self.pending.range(prefix.clone()..).map_while(|(path, file)| Some((path.strip_prefix(&prefix)?, file)));
+        names.extend(
+            pending
+                .filter(|(_, file)| file.is_some())
+                .filter_map(|(rest, _)| rest.split_inclusive('/').next())
+                .map(str::to_owned),
+        );
         names.sort();
         names.dedup();
         names
     }
 
-    /// Compares content, since an edit can keep a file's size and time.
+    /// Of each path, or of the nearest folder above one that is missing. `None` if one cannot be relied on.
+    fn stamps_now(&self) -> Option<Vec<(PathBuf, ChangeStamp)>> {
+        let paths = self.files.iter().map(|(path, _)| path).chain(self.folders.iter().map(|(path, _)| path));
+        let present: BTreeSet<_> =
+            paths.map(|path| path.ancestors().find(|above| above.symlink_metadata().is_ok())).collect::<Option<_>>()?;
+        let stamped = |path: &Path| {
+            Some((path.to_owned(), Some(ChangeStamp::of(&path.metadata().ok()?)).filter(|stamp| stamp.is_settled())?))
+        };
+        present.into_iter().map(stamped).collect()
+    }
+
+    /// Compares content where change times cannot say, since an edit can keep a file's size and its other times.
     pub fn are_unchanged(&self) -> bool {
-        self.files.iter().all(|(path, seen)| fetch(path).ok() == *seen)
-            && self.folders.iter().all(|(path, seen)| names_in(path) == *seen)
+        let mut stamps = locked(&self.stamps);
+        let holds =
+            |(path, stamp): &(PathBuf, ChangeStamp)| path.metadata().is_ok_and(|now| ChangeStamp::of(&now) == *stamp);
+        if stamps.as_ref().is_some_and(|stamps| stamps.iter().all(holds)) {
+            return true;
+        }
+        let before = self.stamps_now();
+        let are_same = self.files.iter().all(|(path, seen)| fetch(path).ok() == *seen)
+            && self.folders.iter().all(|(path, seen)| names_in(path) == *seen);
+        *stamps = before.filter(|_| are_same);
+        are_same
     }
 }
 

@@ -43,10 +43,16 @@ pub fn load(sources: &mut Sources) -> Result<Vec<TeamHook>, Mistakes> {
 pub fn needs_trust(project: &Project, hook: &TeamHook) -> String {
     let words =
         hook.run.iter().flat_map(|argument| std::iter::once(argument.as_str()).chain(argument.split_whitespace()));
-    let files: std::collections::BTreeSet<_> = words.filter(|word| !std::path::Path::new(word).has_root()).collect();
+    format!("{FILE} has the hook {}{}", json!(hook), marks(project, words))
+}
+
+/// Words that pin the content of each of `names` that is a file of the project.
+pub fn marks<'a>(project: &Project, names: impl IntoIterator<Item = &'a str>) -> String {
+    let files: std::collections::BTreeSet<_> =
+        names.into_iter().filter(|name| project.root.join(name).starts_with(&project.root)).collect();
     let mark =
         |name: &&str| Some(format!(", with {name} as {:.12}", digest(sources::fetch(&project.root.join(name)).ok()?)));
-    format!("{FILE} has the hook {}{}", json!(hook), files.iter().filter_map(mark).collect::<String>())
+    files.iter().filter_map(mark).collect()
 }
 
 /// One event, as a team's hook is told of it.

@@ -2,7 +2,32 @@
 //! caused it returns, so draining the queue misses nothing. Where it cannot know, a folder gets no watch.
 
 use std::collections::HashSet;
+use std::fs::Metadata;
 use std::path::Path;
+
+/// A file's number and its change time in nanoseconds, which moves with each change and which no program can set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct ChangeStamp(pub u64, pub i64);
+
+impl ChangeStamp {
+    #[cfg(unix)]
+    pub fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self(metadata.ino(), metadata.ctime().saturating_mul(1_000_000_000) + metadata.ctime_nsec())
+    }
+
+    /// There is no such time, so it is never settled.
+    #[cfg(not(unix))]
+    pub fn of(_: &Metadata) -> Self {
+        Self(0, i64::MAX)
+    }
+
+    /// Whether it is old enough that the next change will get another time.
+    pub fn is_settled(self) -> bool {
+        let coarseness = if self.1 % 1_000_000 == 0 { 2_100_000_000 } else { 30_000_000 };
+        self.1 < crate::store::now() * 1_000_000 - coarseness
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Watch(i32);

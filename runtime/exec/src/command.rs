@@ -1,18 +1,15 @@
 //! `exec_command`.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use htx_core::{Call, Code, Failure, Reply, Result};
-use htx_guard::Judge;
 use htx_sandbox::Ending;
 
 use crate::run::Job;
-use crate::{ExecCommand, ExecCommandInput, ExecCommandOutput, Handlers, hints, output};
+use crate::{ExecCommand, ExecCommandInput, ExecCommandOutput, Handlers};
 
 const LONGEST_SECONDS: usize = 24 * 60 * 60;
-/// Linux takes no longer argument.
-const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
 
 /// The first character of `line` that only a shell could act on.
 fn shell_operator(line: &str) -> Option<char> {
@@ -49,19 +46,7 @@ fn words(call: &Call<'_>, command: Vec<String>, folder: &Path) -> Result<Vec<Str
     if words.first().is_none_or(String::is_empty) {
         return Err(Failure::invalid("`command` names no program. Give the program and its arguments."));
     }
-    if words.iter().any(|word| word.contains('\0') || word.len() > LONGEST_ARGUMENT) {
-        return Err(Failure::invalid("An argument is under 128 KB and has no NUL. Put long input in a file."));
-    }
     Ok(words)
-}
-
-/// Passes if the policy allows all that `words` would do, and the allow-list each program that they name to be run.
-fn authorize(call: &Call<'_>, words: &[String], folder: &Path, is_confined: bool) -> Result<()> {
-    let mut judge = Judge::new(call.engine, call.settings)?;
-    for (program, folder) in judge.arguments(words, folder, is_confined) {
-        call.settings.program(call.project(), &program, &folder)?;
-    }
-    judge.finish().map_or(Ok(()), |objection| call.obey(Some(objection.decision), || objection.action))
 }
 
 impl ExecCommand for Handlers {
@@ -73,52 +58,42 @@ impl ExecCommand for Handlers {
         let words = words(call, input.command, &folder)?;
         let program = call.settings.program(call.project(), &words[0], &folder)?;
         let execution = call.settings.execution.as_ref().map_err(Clone::clone)?;
-        let room = call.page().room();
+        let (timeout, room) = (Duration::from_secs(input.timeout as u64), call.page().room());
         let job = Job {
             call,
             execution,
             program,
-            arguments: &words[1..],
+            words: &words,
             folder,
-            timeout: Duration::from_secs(input.timeout as u64),
-            kept_bytes: room + output::MARGIN,
+            writes: true,
+            needs_listing: true,
+            timeout,
+            room,
+            most_letters: input.max_output_chars,
         };
-        let started = Instant::now();
-        let (ended, sight) = job.run(&|is_confined| authorize(call, &words, &job.folder, is_confined))?;
-        let (name, elapsed) = (&words[0], started.elapsed());
-        let setback = |code, rule: String, message| Some(Failure { code, message, rule: Some(rule) });
-        let (what, setback) = match ended.how {
-            Ending::Exited(code) => (
-                format!("exited with {code}"),
-                setback(Code::Io, format!("exit {code}"), String::new()).filter(|_| code != 0),
-            ),
-            Ending::Signalled(signal) => {
-                (format!("was killed by signal {signal}"), setback(Code::Io, format!("signal {signal}"), String::new()))
-            }
-            Ending::TimedOut => {
-                let message = format!(
-                    "`{name}` was stopped after {} s, with all that it started. Raise `timeout` if it needs longer.",
-                    input.timeout
-                );
-                ("timed out".to_owned(), setback(Code::Timeout, format!("{} s", input.timeout), message))
-            }
-            Ending::Stopped => return Err(Failure::new(Code::Cancelled, "The call was cancelled.")),
+        let finished = job.run()?;
+        let what = format!("`{}` {}", words[0], finished.in_words());
+        let (summary, code) = match finished.how {
+            Ending::TimedOut => (format!("{what}. Raise `timeout` if it needs longer."), Code::Timeout),
+            _ => (format!("{what} after {:.2} s.", finished.elapsed.as_secs_f64()), Code::Program),
         };
-        let hints = if execution.is_sandboxed() { hints::of(&job, &sight, &ended)? } else { Vec::new() };
-        let room = room.saturating_sub(hints.iter().map(String::len).sum());
-        let ([stdout, stderr], notice) = output::both(&ended, input.max_output_chars, room, execution);
-        let sections = [("", &stdout), ("stderr:\n", &stderr)].into_iter().filter(|(_, text)| !text.is_empty());
-        let body =
-            sections.map(|(heading, text)| format!("{heading}{}", text.trim_end())).collect::<Vec<_>>().join("\n");
+        let setback = (finished.how != Ending::Exited(0)).then(|| Failure {
+            code,
+            message: summary.clone(),
+            rule: Some(finished.in_words()),
+        });
+        let (body, found_faults) = (finished.output.text(), setback.is_some() && code == Code::Program);
         let output = ExecCommandOutput {
-            exit_code: if let Ending::Exited(code) = ended.how { Some(code.into()) } else { None },
-            signal: if let Ending::Signalled(signal) = ended.how { Some(signal.into()) } else { None },
-            millis: elapsed.as_millis() as i64,
-            stdout,
-            stderr,
+            exit_code: if let Ending::Exited(code) = finished.how { Some(code.into()) } else { None },
+            signal: if let Ending::Signalled(signal) = finished.how { Some(signal.into()) } else { None },
+            millis: finished.elapsed.as_millis() as i64,
+            stdout: finished.output.stdout,
+            stderr: finished.output.stderr,
         };
-        let reply = Reply::new(format!("`{name}` {what} after {:.2} s.", elapsed.as_secs_f64()), output);
-        let found_faults = setback.is_some() && ended.how != Ending::TimedOut;
-        Ok(Reply { setback, found_faults, ..reply.with_body(body).with_warnings(hints).with_warnings(notice) })
+        Ok(Reply {
+            setback,
+            found_faults,
+            ..Reply::new(summary, output).with_body(body).with_warnings(finished.warnings)
+        })
     }
 }

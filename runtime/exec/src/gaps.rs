@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use htx_core::policy::Policy;
-use htx_core::{Call, Code, Failure, Project, Result, locked};
+use htx_core::{Call, Code, Failure, Project, Result, Settings, locked};
 use htx_sandbox::{Layer, Options, Plan, Report, Session};
 use htx_spec::execution::Execution;
 
@@ -58,9 +58,10 @@ pub fn causes() -> String {
     locked(&MISSING).iter().map(|(layer, cause)| format!("{layer:?}: {cause}")).collect::<Vec<_>>().join("; ")
 }
 
-/// What a person must have agreed to before `execution` starts anything here.
-pub fn needs_trust(execution: &Execution) -> Result<Option<String>> {
-    if execution.allow.is_empty() || !execution.is_sandboxed() {
+/// What a person must have agreed to before any of these settings' programs starts here.
+pub fn needs_trust(settings: &Settings) -> Result<Option<String>> {
+    let (execution, mut tools) = (&settings.declared_execution, settings.catalog.tools().iter());
+    if (execution.allow.is_empty() && tools.all(|tool| tool.spec.run.is_empty())) || !execution.is_sandboxed() {
         return Ok(None);
     }
     probe().map(|()| agreement(&known(false)))

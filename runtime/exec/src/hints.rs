@@ -77,6 +77,9 @@ impl Reader<'_> {
                 "`{shown}` is protected by {}, which no setting lifts for programs. To commit, use git.committer.",
                 rule(Access::Write)
             )),
+            (None, Grant::Read) if is_writing && !self.job.writes => {
+                Some(format!("The tool has `effect = \"read\"`, so its program cannot write `{shown}`."))
+            }
             (None, Grant::Nothing | Grant::Read) if is_writing => Some(format!(
                 "The sandbox lets programs write only the write roots and $TMPDIR. For `{shown}`, a person can add a folder to `write` in permissions.toml, or to `caches` in execution.toml."
             )),

@@ -12,19 +12,17 @@ mod toolchains;
 mod view;
 
 use std::path::Path;
-use std::sync::LazyLock;
 
+use htx_core::builtin::SANDBOX as RULES;
 use htx_core::policy::Policy;
-pub use htx_sandbox::HELPER_ARGUMENT;
-use htx_spec::execution::SandboxRules;
+pub use htx_sandbox::{Ending, HELPER_ARGUMENT};
 use htx_spec::tool::Access;
+pub use output::Shown;
+pub use run::{Finished, Job};
 
 pub struct Handlers;
 
 htx_macros::tools!("exec");
-
-static RULES: LazyLock<SandboxRules> =
-    LazyLock::new(|| htx_core::builtin::compiled(htx_macros::definitions!("sandbox-rules")));
 
 #[derive(serde::Deserialize)]
 #[serde(transparent)]

@@ -70,15 +70,28 @@ impl Masked {
     }
 }
 
-/// Both streams within `room` bytes together, and a notice if anything was masked.
-pub fn both(ended: &Ended, most_letters: usize, room: usize, execution: &Execution) -> ([String; 2], Option<String>) {
+pub struct Shown {
+    pub stdout: String,
+    pub stderr: String,
+    pub is_masked: bool,
+}
+
+impl Shown {
+    pub fn text(&self) -> String {
+        let sections =
+            [("", &self.stdout), ("stderr:\n", &self.stderr)].into_iter().filter(|(_, text)| !text.is_empty());
+        sections.map(|(heading, text)| format!("{heading}{}", text.trim_end())).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Both streams within `room` bytes together.
+pub fn both(ended: &Ended, most_letters: usize, room: usize, execution: &Execution) -> Shown {
     let passed = if execution.env.is_empty() { Vec::new() } else { toolchains::variables(execution) };
     let secret =
         passed.into_iter().filter(|(name, value)| value.len() >= SHORTEST_MASKED_VALUE && passwords::is_name(name));
     let values: Vec<_> = secret.map(|(_, value)| value).collect();
     let [stdout, stderr] = [&ended.stdout, &ended.stderr].map(|output| Masked::new(output, &values));
-    let notice =
-        (stdout.has_changed || stderr.has_changed).then(|| format!("{MASK} stands for a secret that is not shown."));
+    let is_masked = stdout.has_changed || stderr.has_changed;
     let [for_stdout, for_stderr] = [&stderr, &stdout].map(|other| room - other.weight().min(room / 2));
-    ([stdout.cut(most_letters, for_stdout), stderr.cut(most_letters, for_stderr)], notice)
+    Shown { stdout: stdout.cut(most_letters, for_stdout), stderr: stderr.cut(most_letters, for_stderr), is_masked }
 }

@@ -4,15 +4,21 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use htx_core::secrets::MASK;
 use htx_core::text::size_in_words;
 use htx_core::{Call, Code, Failure, Result};
-use htx_sandbox::{Ended, Options, Plan, Report, Session, Silence, View};
+use htx_guard::Judge;
+use htx_sandbox::{Ended, Ending, Options, Plan, Report, Session, Silence, View};
 use htx_spec::execution::Execution;
 
 use crate::git_index::IndexCopy;
+use crate::output::{self, Shown};
 use crate::survey::Survey;
 use crate::view::Sight;
-use crate::{gaps, toolchains, view};
+use crate::{gaps, hints, toolchains, view};
+
+/// Linux takes no longer argument.
+const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
 
 /// How often a cancellation is looked for, and at most how often files that have been saved anew.
 const TICK: Duration = Duration::from_millis(50);
@@ -23,10 +29,37 @@ pub struct Job<'a> {
     pub call: &'a Call<'a>,
     pub execution: &'a Execution,
     pub program: PathBuf,
-    pub arguments: &'a [String],
+    /// The program as it was named, and its arguments.
+    pub words: &'a [String],
     pub folder: PathBuf,
+    /// Otherwise the write roots are read-only too.
+    pub writes: bool,
+    /// Whether each program that the arguments name to be run must be on the allow-list.
+    pub needs_listing: bool,
     pub timeout: Duration,
-    pub kept_bytes: usize,
+    /// Of each stream: bytes in an answer, and characters.
+    pub room: usize,
+    pub most_letters: usize,
+}
+
+pub struct Finished {
+    pub how: Ending,
+    pub elapsed: Duration,
+    pub output: Shown,
+    pub warnings: Vec<String>,
+}
+
+impl Finished {
+    /// Such as "exited with 1".
+    pub fn in_words(&self) -> String {
+        match self.how {
+            Ending::Exited(code) => format!("exited with {code}"),
+            Ending::Signalled(signal) => format!("was killed by signal {signal}"),
+            Ending::TimedOut | Ending::Stopped => {
+                format!("was stopped after {} s, with all that it started", self.elapsed.as_secs())
+            }
+        }
+    }
 }
 
 pub fn broken(cause: impl std::fmt::Display) -> Failure {
@@ -34,13 +67,46 @@ pub fn broken(cause: impl std::fmt::Display) -> Failure {
 }
 
 impl Job<'_> {
-    /// `authorize` is told whether the kernel will stop what the arguments do not show.
-    pub fn run(&self, authorize: &dyn Fn(bool) -> Result<()>) -> Result<(Ended, Sight)> {
+    pub fn run(&self) -> Result<Finished> {
+        let started = Instant::now();
+        let (ended, sight) = self.run_confined()?;
+        if ended.how == Ending::Stopped {
+            return Err(Failure::new(Code::Cancelled, "The call was cancelled."));
+        }
+        let (elapsed, mut warnings) = (
+            started.elapsed(),
+            if self.execution.is_sandboxed() { hints::of(self, &sight, &ended)? } else { Vec::new() },
+        );
+        let output = output::both(
+            &ended,
+            self.most_letters,
+            self.room.saturating_sub(warnings.iter().map(String::len).sum()),
+            self.execution,
+        );
+        warnings.extend(output.is_masked.then(|| format!("{MASK} stands for a secret that is not shown.")));
+        Ok(Finished { how: ended.how, elapsed, output, warnings })
+    }
+
+    /// Passes if the policy allows all that the words would do. If `is_confined`, the kernel stops what they do not show.
+    fn authorize(&self, is_confined: bool) -> Result<()> {
+        let (call, mut judge) = (self.call, Judge::new(self.call.engine, self.call.settings)?);
+        for (program, folder) in
+            judge.arguments(self.words, &self.folder, is_confined).iter().filter(|_| self.needs_listing)
+        {
+            call.settings.program(call.project(), program, folder)?;
+        }
+        judge.finish().map_or(Ok(()), |objection| call.obey(Some(objection.decision), || objection.action))
+    }
+
+    fn run_confined(&self) -> Result<(Ended, Sight)> {
+        if self.words.iter().any(|word| word.contains('\0') || word.len() > LONGEST_ARGUMENT) {
+            return Err(Failure::invalid("An argument is under 128 KB and has no NUL. Put long input in a file."));
+        }
         loop {
             let options = gaps::options(self.call, self.execution)?;
             // The helper makes its namespaces meanwhile.
             let session = Session::start(&options).map_err(broken)?;
-            authorize(options.without.is_empty())?;
+            self.authorize(options.without.is_empty())?;
             match self.attempt(session, &options)? {
                 (Report::Ended(ended), sight) => return Ok((*ended, sight)),
                 (Report::Lacks(layer, cause), _) if options.has(layer) => gaps::learn(layer, cause)?,
@@ -56,11 +122,11 @@ impl Job<'_> {
         let index = IndexCopy::for_git(self).filter(|_| is_sandboxed);
         let plan = Plan {
             program: Some(self.program.clone()),
-            arguments: self.arguments.to_vec(),
+            arguments: self.words[1..].to_vec(),
             folder: self.folder.clone(),
             variables: toolchains::variables(self.execution),
             timeout: self.timeout,
-            kept_bytes: self.kept_bytes,
+            kept_bytes: self.room + output::MARGIN,
             view: View { stand_in: index.as_ref().map(|index| index.path.clone()), ..sight.view },
         };
         // The helper builds its filesystem while the survey runs.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use htx_core::policy::Policy;
-use htx_core::watch::{Changes, Watch, Watcher};
+use htx_core::watch::{ChangeStamp as Stamp, Changes, Watch, Watcher};
 use htx_core::{Call, Code, Failure, Result, atomic, digest, locked, store};
 use htx_spec::tool::Access;
 use rayon::prelude::*;
@@ -50,21 +50,6 @@ impl Closed {
     }
 }
 
-/// The file's number and its change time, in nanoseconds.
-type Stamp = (u64, i64);
-
-#[cfg(unix)]
-fn stamp(metadata: &Metadata) -> Stamp {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.ino(), metadata.ctime().saturating_mul(1_000_000_000) + metadata.ctime_nsec())
-}
-
-/// No sandbox there has covers.
-#[cfg(not(unix))]
-fn stamp(_: &Metadata) -> Stamp {
-    (0, i64::MAX)
-}
-
 #[derive(Serialize, Deserialize)]
 struct Listed {
     path: OsString,
@@ -80,11 +65,11 @@ struct Listed {
 type Unread = (PathBuf, bool);
 
 fn list(policy: &Policy, (path, is_protected): Unread) -> Option<(Listed, Vec<Unread>)> {
-    let (seen, now) = (stamp(&path.symlink_metadata().ok().filter(Metadata::is_dir)?), store::now() * 1_000_000);
-    let coarseness = if seen.1 % 1_000_000 == 0 { 2_100_000_000 } else { 30_000_000 };
+    let seen =
+        Some(Stamp::of(&path.symlink_metadata().ok().filter(Metadata::is_dir)?)).filter(|seen| seen.is_settled());
     let (mut closed, mut folders) = (Vec::new(), Vec::new());
     let mut close = |path: PathBuf, closure| {
-        let identity = |found: Metadata| if found.is_dir() { (stamp(&found).0, 0) } else { stamp(&found) };
+        let identity = |found: Metadata| if found.is_dir() { Stamp(Stamp::of(&found).0, 0) } else { Stamp::of(&found) };
         closed.extend(path.symlink_metadata().map(|found| Closed {
             identity: identity(found),
             path: path.into(),
@@ -116,16 +101,7 @@ fn list(policy: &Policy, (path, is_protected): Unread) -> Option<(Listed, Vec<Un
             folders.push((entry, is_protected || is_covered));
         }
     }
-    Some((
-        Listed {
-            path: path.into(),
-            stamp: (seen.1 < now - coarseness).then_some(seen),
-            is_protected,
-            closed,
-            watch: None,
-        },
-        folders,
-    ))
+    Some((Listed { path: path.into(), stamp: seen, is_protected, closed, watch: None }, folders))
 }
 
 /// Each folder's stamp, or `None` if it has gone.
@@ -138,7 +114,7 @@ fn stamps_now(folders: &mut [Listed], mut watcher: Option<&mut Watcher>) -> Vec<
         }
     }
     let look = |place: &usize| {
-        fs::symlink_metadata(&folders[*place].path).ok().filter(Metadata::is_dir).map(|found| stamp(&found))
+        fs::symlink_metadata(&folders[*place].path).ok().filter(Metadata::is_dir).map(|found| Stamp::of(&found))
     };
     let seen: Vec<_> = if doubtful.len() < MANY_FOLDERS {
         doubtful.iter().map(look).collect()
@@ -169,7 +145,8 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(call: &'a Call<'a>, rules: &str, roots: Vec<PathBuf>) -> Self {
         // No watch sees a root replaced along with the folder above it.
-        let identities: Vec<_> = roots.iter().map(|root| root.metadata().ok().map(|found| stamp(&found).0)).collect();
+        let identities: Vec<_> =
+            roots.iter().map(|root| root.metadata().ok().map(|found| Stamp::of(&found).0)).collect();
         Self { call, key: digest(format!("{} {roots:?} {identities:?} {rules}", htx_core::VERSION)), roots }
     }
 

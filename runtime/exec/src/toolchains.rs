@@ -11,20 +11,7 @@ use htx_spec::execution::Execution;
 use crate::RULES;
 
 pub fn variables(execution: &Execution) -> Vec<(String, String)> {
-    let for_network = RULES.network_variables.iter().chain(&RULES.certificates).filter(|_| execution.network);
-    let globs: Vec<_> = RULES
-        .variables
-        .iter()
-        .chain(RULES.relocated.keys())
-        .chain(for_network)
-        .chain(&execution.env)
-        .map(|glob| glob.to_uppercase())
-        .collect();
-    let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let passed = own.filter(|(name, _)| globs.iter().any(|glob| fast_glob::glob_match(glob, name.to_uppercase())));
-    // A relative folder would let a project's file stand in for a program.
-    let path = env::join_paths(search_path()).ok().and_then(|path| Some(("PATH".to_owned(), path.into_string().ok()?)));
-    RULES.set.clone().into_iter().chain(passed).chain(path).collect()
+    RULES.set.clone().into_iter().chain(htx_core::execution::variables(execution.network, &execution.env)).collect()
 }
 
 /// The folder above the first hidden one: `/home/a` for `/home/a/.pyenv/shims`.

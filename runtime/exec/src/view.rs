@@ -99,8 +99,13 @@ impl Builder<'_> {
 
     fn add_toolchains(&mut self) -> Result<()> {
         let (call, policy) = (self.job.call, self.job.call.policy()?);
-        let programs: Vec<_> =
-            call.settings.programs(call.project()).into_iter().filter_map(|(_, pinned)| pinned.ok()).collect();
+        let programs: Vec<_> = call
+            .settings
+            .programs(call.project())
+            .into_iter()
+            .filter_map(|(_, pinned)| pinned.ok())
+            .chain([self.job.program.clone()])
+            .collect();
         let is_narrow = |real: &Path| {
             !call.project().root.starts_with(real) && !user_home().is_some_and(|home| home.starts_with(real))
         };
@@ -231,6 +236,10 @@ pub fn of(job: &Job<'_>) -> Result<Sight> {
     builder.add_toolchains()?;
     let surveyed = builder.hide_named(&surveyed)?;
     let mut view = builder.view;
+    view.trees
+        .iter_mut()
+        .filter(|tree| tree.grant == Grant::Root && !job.writes)
+        .for_each(|tree| tree.grant = Grant::Read);
     view.trees.sort_by(|left, right| left.path.cmp(&right.path));
     view.links.sort();
     view.links.dedup();

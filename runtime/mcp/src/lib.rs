@@ -1,6 +1,8 @@
 //! The MCP door. Only this crate knows the protocol.
 
 mod confirm;
+mod prompts;
+mod proxy;
 mod resources;
 mod server;
 mod stdio;
@@ -8,13 +10,14 @@ mod stdio;
 use std::sync::Arc;
 
 use htx_core::{Code, Engine, Failure, Result};
+pub use proxy::Proxy;
 use rmcp::service::ServerInitializeError;
 
 /// Serves one client on standard input and output, until that client goes.
-pub fn serve_stdio(engine: Engine) -> Result<()> {
+pub fn serve_stdio(engine: Engine, proxy: Proxy) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(Failure::internal)?;
     let (transport, client_gone) = stdio::open();
-    let server = server::Server::new(Arc::new(engine), client_gone);
+    let server = server::Server::new(Arc::new(engine), proxy, client_gone);
     let served = runtime.block_on(async {
         match rmcp::serve_server(server, transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Failure::internal),

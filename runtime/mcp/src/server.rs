@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use htx_core::{Engine, Envelope, Failure, Outcome, Progress, Request, builtin};
+use htx_core::{Engine, Envelope, Failure, Media, Origin, Outcome, Progress, Request, Settings, builtin};
 use htx_spec::tool::Effect;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities,
-    ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, GetPromptRequestParams,
+    GetPromptResponse, Implementation, ListPromptsResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProgressToken, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ResourceContents, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{Peer, RoleServer, ServerHandler};
@@ -18,6 +18,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::confirm::{self, Answer};
 use crate::resources::{self, Usage};
+use crate::{Proxy, prompts};
 
 /// Looking again is a few small reads, and unlike a file watcher it works on every filesystem.
 const PROFILE_POLL: Duration = Duration::from_millis(400);
@@ -29,27 +30,39 @@ const GRACE_AFTER_CLIENT: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Server {
     engine: Arc<Engine>,
+    proxy: Proxy,
     client_gone: watch::Receiver<bool>,
     /// A call that can write has ended, and may have changed the profile.
     wrote: Arc<Notify>,
     usage: Arc<Usage>,
 }
 
-/// Whatever `tools/list` depends on.
-type Offer = (std::collections::BTreeSet<String>, bool);
+/// The settings that a client last heard of, and a digest of their tools.
+type Offer = (Arc<Settings>, String);
 
 impl Server {
-    pub fn new(engine: Arc<Engine>, client_gone: watch::Receiver<bool>) -> Self {
-        Self { engine, client_gone, wrote: Arc::default(), usage: Arc::default() }
+    pub fn new(engine: Arc<Engine>, proxy: Proxy, client_gone: watch::Receiver<bool>) -> Self {
+        Self { engine, proxy, client_gone, wrote: Arc::default(), usage: Arc::default() }
     }
 
     async fn client_goes(&self) {
         let _ = self.client_gone.clone().wait_for(|gone| *gone).await;
     }
 
-    fn offer(&self) -> Offer {
-        let profile = &self.engine.settings().profile;
-        (profile.tools.clone(), profile.read_only)
+    fn tools(&self, settings: &Settings) -> Vec<Tool> {
+        let offered = settings.catalog.tools().iter().filter(|tool| settings.offers(tool));
+        offered.map(|tool| describe(tool, settings.profile.read_only)).collect()
+    }
+
+    fn offer(&self, settings: Arc<Settings>) -> Offer {
+        let offered = settings.catalog.tools().iter().filter(|tool| settings.offers(tool));
+        let told = |tool: &Arc<htx_core::Tool>| match tool.origin {
+            Origin::BuiltIn => tool.name.clone(),
+            _ => format!("{:?}", tool.spec),
+        };
+        let mark =
+            htx_core::digest(format!("{} {}", settings.profile.read_only, offered.map(told).collect::<String>()));
+        (settings, mark)
     }
 
     /// Waits until the offer differs from `known`, and updates it. False once the client has gone.
@@ -60,15 +73,17 @@ impl Server {
                 () = self.wrote.notified() => {}
                 () = tokio::time::sleep(PROFILE_POLL) => {}
             }
-            if std::mem::replace(known, self.offer()) != *known {
+            let settings = self.engine.settings();
+            self.proxy.tend(&self.engine, &settings);
+            if !Arc::ptr_eq(&settings, &known.0) && std::mem::replace(known, self.offer(settings)).1 != known.1 {
                 return true;
             }
         }
     }
 
     async fn run(&self, request: &Request) -> Outcome {
-        let (engine, request) = (self.engine.clone(), request.clone());
-        let (started, running) = (Instant::now(), tokio::task::spawn_blocking(move || engine.call(&request)));
+        let (engine, proxy, request) = (self.engine.clone(), self.proxy.clone(), request.clone());
+        let (started, running) = (Instant::now(), tokio::task::spawn_blocking(move || proxy.call(&engine, &request)));
         while !running.is_finished() && started.elapsed() < QUICK_CALL {
             std::thread::yield_now();
         }
@@ -82,30 +97,38 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> CallToolResponse {
         let result = |envelope: &Envelope| self.result(request, envelope);
-        let confirmation = match self.run(request).await {
-            Outcome::Done(envelope) => return result(&envelope),
-            Outcome::Confirm(confirmation) => confirmation,
-        };
-        match confirm::ask(&confirmation, call, context).await {
-            Answer::No => result(&confirmation.envelope()),
-            Answer::Declined => {
-                let mut envelope = confirmation.envelope();
-                envelope.warnings.push("The question was declined. If the user did that, do not ask again.".to_owned());
-                result(&envelope)
+        // A workflow can ask about each of its steps in turn.
+        loop {
+            let confirmation = match self.run(request).await {
+                Outcome::Done(envelope) => return result(&envelope),
+                Outcome::Confirm(confirmation) => confirmation,
+            };
+            let mut refusal = confirmation.envelope();
+            match confirm::ask(&confirmation, call, context).await {
+                Answer::No => {}
+                Answer::Declined => refusal
+                    .warnings
+                    .push("The question was declined. If the user did that, do not ask again.".to_owned()),
+                Answer::AskAndRepeat(question) => return (*question).into(),
+                Answer::Yes => match self.engine.store.approve(&confirmation.id) {
+                    Ok(_) => continue,
+                    Err(failure) => refusal = failure.into(),
+                },
             }
-            Answer::AskAndRepeat(question) => (*question).into(),
-            Answer::Yes => match self.engine.store.approve(&confirmation.id) {
-                Ok(_) => result(&self.run(request).await.into_envelope()),
-                Err(failure) => result(&failure.into()),
-            },
+            return result(&refusal);
         }
     }
 
     /// Some clients show the model only the text and others only the structure, so each is whole.
     fn result(&self, request: &Request, envelope: &Envelope) -> CallToolResponse {
         let text = envelope.text();
-        self.engine.catalog.find(&request.tool).into_iter().for_each(|tool| self.usage.count(&tool.spec.id, &text));
-        let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+        let known = self.engine.catalog.find(&request.tool).map(|tool| &tool.spec.id);
+        known.or(envelope.ok.then_some(&request.tool)).into_iter().for_each(|id| self.usage.count(id, &text));
+        let media = envelope.media.iter().map(|Media { mime_type, base64 }| match mime_type.starts_with("audio/") {
+            true => ContentBlock::audio(base64, mime_type),
+            false => ContentBlock::image(base64, mime_type),
+        });
+        let mut result = CallToolResult::success([ContentBlock::text(text)].into_iter().chain(media).collect());
         result.structured_content = Some(json!(envelope));
         result.is_error = Some(!envelope.ok);
         result.into()
@@ -134,7 +157,7 @@ fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
         .destructive(spec.effect == Effect::Destructive)
         .idempotent(tool.only_reads() || spec.idempotent);
     let meta: serde_json::Map<_, _> = builtin::ADAPTERS.iter().flat_map(|adapter| adapter.tool_meta.clone()).collect();
-    Tool::new(spec.mcp_name(), spec.description.clone(), tool.schema(read_only))
+    Tool::new(tool.name.clone(), spec.description.clone(), tool.schema(read_only))
         .with_raw_output_schema(Arc::new(Envelope::schema()))
         .with_annotations(annotations)
         .with_meta(rmcp::model::MetaObject(meta))
@@ -142,8 +165,12 @@ fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities =
-            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().enable_resources().build();
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_resources()
+            .enable_prompts()
+            .build();
         ServerConfig::new(capabilities).with_server_info(Implementation::new("higpertext", htx_core::VERSION))
     }
 
@@ -153,8 +180,24 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let settings = self.engine.settings();
-        let offered = self.engine.catalog.tools().iter().filter(|tool| settings.offers(tool));
-        Ok(ListToolsResult::with_all_items(offered.map(|tool| describe(tool, settings.profile.read_only)).collect()))
+        self.proxy.tend(&self.engine, &settings);
+        Ok(ListToolsResult::with_all_items(self.tools(&settings)))
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        prompts::list(&self.engine).map(ListPromptsResult::with_all_items)
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        prompts::get(&self.engine, &request).map(Into::into)
     }
 
     async fn call_tool(
@@ -167,8 +210,8 @@ impl ServerHandler for Server {
             arguments: call.arguments.take().unwrap_or_default(),
             door: "mcp",
             client: client_name(&context),
-            cancel: Default::default(),
             progress: context.meta.get_progress_token().map(|token| progress_to(context.peer.clone(), token)),
+            ..Request::default()
         };
         let abandoned = async {
             self.client_goes().await;
@@ -180,7 +223,7 @@ impl ServerHandler for Server {
             () = abandoned => None,
         };
         request.cancel.cancel();
-        if self.engine.catalog.find(&request.tool).is_some_and(|tool| !tool.only_reads()) {
+        if self.engine.catalog.find(&request.tool).is_none_or(|tool| !tool.only_reads()) {
             self.wrote.notify_waiters();
         }
         response.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))
@@ -210,7 +253,7 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (server, mut known) = (self.clone(), self.offer());
+        let (server, mut known) = (self.clone(), self.offer(self.engine.settings()));
         tokio::spawn(async move {
             while server.offer_changes(&mut known).await && context.peer.notify_tool_list_changed().await.is_ok() {}
         });
@@ -221,7 +264,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut known = self.offer();
+        let mut known = self.offer(self.engine.settings());
         let notifying = async {
             while self.offer_changes(&mut known).await {
                 // Refused only if the client did not subscribe to this.

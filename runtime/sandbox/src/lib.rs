@@ -5,6 +5,7 @@
 
 mod capture;
 pub mod helper;
+pub mod keeper;
 #[cfg(target_os = "linux")]
 mod linux;
 mod messages;

@@ -10,6 +10,11 @@ pub use std::sync::mpsc::RecvTimeoutError as Silence;
 use crate::messages::line;
 use crate::{Cover, HELPER_ARGUMENT, Options, Plan, Report};
 
+pub(crate) fn own_program() -> io::Result<std::path::PathBuf> {
+    // That name still works after an upgrade has replaced the file.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
 /// Dropping it ends the program, and so does the death of this process.
 pub struct Session {
     lifeline: Option<ChildStdin>,
@@ -18,9 +23,7 @@ pub struct Session {
 
 impl Session {
     pub fn start(options: &Options) -> io::Result<Self> {
-        // That name still works after an upgrade has replaced the file.
-        let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = Command::new(own);
+        let mut command = Command::new(own_program()?);
         if cfg!(unix) {
             command.env_clear();
         }

@@ -1,7 +1,7 @@
 //! Staging a project's own configuration.
 
 use htx_core::declared::{self, ENVIRONMENT, Environment, Selection};
-use htx_core::{Catalog, Code, Failure, Result, builtin};
+use htx_core::{Catalog, Failure, Result};
 use serde_json::{Value, json};
 
 use crate::Workspace;
@@ -78,20 +78,4 @@ pub fn scope_for(workspace: &mut Workspace<'_>, ids: &[String]) -> Result<crate:
     } else {
         crate::render::Scope::Assistants(ids.to_vec())
     })
-}
-
-/// Stages a new profile that extends `parent`, and returns its path.
-pub fn scaffold_profile(workspace: &mut Workspace<'_>, catalog: &Catalog, name: &str, parent: &str) -> Result<String> {
-    if !htx_spec::is_plain_name(name) {
-        return Err(Failure::invalid(format!("`{name}` cannot name a profile. Use letters, digits, `-` and `_`.")));
-    }
-    let mut sources = workspace.sources();
-    if builtin::PROFILES.contains_key(name) || declared::profile_files(&mut sources).contains_key(name) {
-        return Err(Failure::new(Code::Conflict, format!("A profile named `{name}` exists. Choose another name.")));
-    }
-    Selection::load(parent, &mut sources, catalog)?;
-    let path = format!("{}/{name}.toml", declared::PROFILES);
-    let text = htx_config::NEW_PROFILE.replace("\"developer\"", &json!(parent).to_string());
-    workspace.stage_text(&workspace.real(&path)?, Some(text))?;
-    Ok(path)
 }

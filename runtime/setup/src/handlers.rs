@@ -129,6 +129,7 @@ impl Status for Handlers {
                 .into_iter()
                 .chain(&settings.disabled_programs(call.project()))
                 .map(|failure| failure.message.clone())
+                .chain(settings.troubles())
                 .collect(),
             awaiting_trust: settings.awaiting_trust(),
         };

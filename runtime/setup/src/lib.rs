@@ -6,10 +6,15 @@ pub mod configure;
 mod handlers;
 pub mod import;
 mod merge;
+mod prompts;
 pub mod render;
+pub mod scaffold;
+pub mod schemas;
+pub mod shared;
 mod source;
 mod workspace;
 
+pub use prompts::{Prompt, prompts};
 pub use workspace::Workspace;
 
 pub struct Handlers;

@@ -99,8 +99,7 @@ impl<'a> Workspace<'a> {
 
     /// The project's definitions, with what is staged so far.
     pub fn sources(&self) -> Sources {
-        let pending = self.staged.iter().filter_map(|(path, content)| Some((path.clone(), content.clone()?)));
-        Sources::with_pending(self.project, pending.collect())
+        Sources::with_pending(self.project, self.staged.clone())
     }
 
     /// What would change on disk.

@@ -96,7 +96,7 @@ fn in_project(engine: &Engine) -> Vec<Problem> {
     let trust = engine.store.trust(&engine.project);
     let disabled = settings.disabled_programs(&engine.project);
     problems.extend(disabled.iter().map(|failure| problem(&failure.message, "Until then, that entry is disabled.")));
-    match htx_exec::gaps::needs_trust(&settings.declared_execution) {
+    match htx_exec::gaps::needs_trust(&settings) {
         Ok(None) => {}
         Ok(Some(gap)) if trust.is_pinned(&gap) == Ok(true) => say(format_args!("Note: {gap}.")),
         Ok(Some(gap)) => {

@@ -47,6 +47,9 @@ pub struct Policy {
     current: Layer,
     /// The last accepted policy, while the current one awaits trust. Both must allow an action.
     held: Option<Layer>,
+    /// The same as the project wrote it.
+    #[serde(skip)]
+    accepted: Option<Permissions>,
     denials: Vec<PathRule>,
     /// Finding git's hooks folder starts a program, so this waits for the first write.
     #[serde(serialize_with = "write_settled", deserialize_with = "read_settled")]
@@ -62,12 +65,18 @@ fn read_settled<'de, D: serde::Deserializer<'de>>(input: D) -> Result<OnceLock<V
 }
 
 impl Policy {
-    pub(crate) fn new(project: &Project, current: Permissions, held: Option<Permissions>) -> Self {
+    pub(crate) fn new(
+        project: &Project,
+        current: Permissions,
+        held: Option<Permissions>,
+        personal: &Permissions,
+    ) -> Self {
         Self {
             project: project.clone(),
             folded_root: fold(&project.root),
-            current: Layer::new(project, current),
-            held: held.map(|held| Layer::new(project, held)),
+            current: Layer::new(project, current, personal),
+            held: held.clone().map(|held| Layer::new(project, held, personal)),
+            accepted: held,
             denials: paths::denials(project),
             protections: OnceLock::new(),
         }
@@ -75,7 +84,7 @@ impl Policy {
 
     /// The policy of a project that has no `permissions.toml`.
     pub fn by_default(project: &Project) -> Self {
-        Self::new(project, with_resolved_roots(project, Permissions::default()), None)
+        Self::new(project, with_resolved_roots(project, Permissions::default()), None, &Permissions::default())
     }
 
     pub fn project(&self) -> &Project {
@@ -84,7 +93,7 @@ impl Policy {
 
     /// The last accepted permissions, if looser ones await trust.
     pub fn held(&self) -> Option<&Permissions> {
-        self.held.as_ref().map(|held| &held.permissions)
+        self.accepted.as_ref()
     }
 
     /// The objection to touching `path`, which is absolute and has no links left in it.
@@ -160,9 +169,7 @@ impl Policy {
 
     /// For an assistant's own tools, which the roots bind only where the project sets them.
     pub fn native_path(&self, path: &Path, access: Access) -> Option<Decision> {
-        let is_bound = |layer: &Layer| {
-            if access == Access::Read { &layer.permissions.read } else { &layer.permissions.write }.is_some()
-        };
+        let is_bound = |layer: &Layer| layer.sets_roots[usize::from(access == Access::Write)];
         let outside =
             self.by_layer(|layer| layer.outside_roots(&self.project, path, access).filter(|_| is_bound(layer)));
         let is_scratch = || {

@@ -92,19 +92,28 @@ pub fn protections(project: &Project) -> Vec<PathRule> {
 
 #[derive(Serialize, Deserialize)]
 pub struct Layer {
+    /// The project's, with the user's own under them.
     pub permissions: Permissions,
+    /// Whether the project names its read roots, and its write roots.
+    pub sets_roots: [bool; 2],
     /// Each pattern, with the place in `deny` that it came from.
     deny: Vec<(Pattern, usize)>,
     allow: Vec<Pattern>,
 }
 
 impl Layer {
-    pub fn new(project: &Project, permissions: Permissions) -> Self {
+    pub fn new(project: &Project, mut permissions: Permissions, personal: &Permissions) -> Self {
+        let sets_roots = [permissions.read.is_some(), permissions.write.is_some()];
+        permissions.read = permissions.read.or_else(|| personal.read.clone());
+        permissions.write = permissions.write.or_else(|| personal.write.clone());
+        permissions.deny.extend_from_slice(&personal.deny);
+        permissions.allow.extend_from_slice(&personal.allow);
+        permissions.commands.extend_from_slice(&personal.commands);
         let readings = |(place, text): (usize, &String)| {
             Pattern::readings(project, text).into_iter().map(move |pattern| (pattern, place))
         };
         let deny = permissions.deny.iter().enumerate().flat_map(readings).collect();
-        Self { deny, allow: patterns(project, &permissions.allow), permissions }
+        Self { deny, allow: patterns(project, &permissions.allow), permissions, sets_roots }
     }
 
     /// The denial of `target`, looking at `depth` levels from its own name upward.
@@ -116,7 +125,7 @@ impl Layer {
                     verdict: Verdict::Deny,
                     code: Code::Denied,
                     rule: format!("deny {}", self.permissions.deny[*place]),
-                    reason: format!("The project's permissions.toml denies it. {ASK_THE_USER}"),
+                    reason: format!("permissions.toml denies it. {ASK_THE_USER}"),
                 });
             }
             let rule = builtin.iter().find(|rule| rule.catches(level) && !(rule.liftable && lifted()));

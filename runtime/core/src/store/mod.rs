@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod database;
+mod memos;
 mod trust;
 
 use std::path::PathBuf;

@@ -69,13 +69,16 @@ impl Shell<'_, '_> {
         };
         let may_ask = tool.text.contains(UNKNOWN)
             || call.has("--update-baseline --update_baseline")
-            || self.judge.engine.catalog.find(&tool.text).is_some_and(asks);
-        if first.text == "task" && may_ask && !call.has("--help -h") {
+            || self.judge.engine.catalog.find(&tool.text).is_none_or(asks);
+        if (first.text == "task" || (first.text == "workflow" && tool.text != "list"))
+            && may_ask
+            && !call.has("--help -h")
+        {
             self.judge.object(
                 Verdict::Deny,
                 "confirmed-tool",
                 line(),
-                "A person confirms that tool. Call it over MCP instead.",
+                "A person may have to confirm that tool. Call it over MCP instead.",
             );
         }
     }

@@ -120,7 +120,7 @@ impl Importer<'_, '_> {
             );
             let name = format!("{folder} {}", name_of(&found.real).trim_end_matches(".md"));
             let sources = self.add_rule(&name, &header, &body, &path)?;
-            if !origin.adapter.import_only {
+            if !origin.is_foreign {
                 self.take_over_text(origin, &found, &sources, &path)?;
             }
         }

@@ -2,6 +2,7 @@
 //!
 //! A native file is taken over only once its content is safely in a source. Anything else stays as it is.
 
+mod capabilities;
 mod hooks;
 mod instructions;
 mod pages;
@@ -14,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use htx_core::builtin::{ADAPTERS, IMPORT_ONLY};
 use htx_core::sources::Sources;
-use htx_core::{Failure, Result, text};
+use htx_core::{Catalog, Failure, Result, text};
 use htx_spec::adapter::{Adapter, Format};
 use htx_spec::import::{Kind, Location};
 
@@ -29,6 +30,7 @@ pub struct Report {
     /// What went where.
     pub imported: Vec<String>,
     pub duplicates: usize,
+    pub has_tools: bool,
     /// Clashes, and whatever was left where it is.
     pub notes: Vec<String>,
     /// The assistants whose files were taken over.
@@ -54,10 +56,12 @@ struct Importer<'a, 'p> {
 struct Origin {
     adapter: &'static Adapter,
     location: &'static Location,
+    /// We do not render for it here, so its files stay as they are.
+    is_foreign: bool,
 }
 
 /// Stages the new sources, and the lock that lets the next render take the native files over.
-pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
+pub fn plan(workspace: &mut Workspace<'_>, catalog: &Catalog) -> Result<Report> {
     let old = Lock::load(workspace)?;
     let mut theirs = Workspace::new(workspace.project);
     // A hand edit to our part is the render's to report.
@@ -77,9 +81,17 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
         rules,
         report: Report::default(),
     };
-    let adapters = ADAPTERS.iter().chain(IMPORT_ONLY.iter());
-    let mut origins: Vec<_> =
-        adapters.flat_map(|adapter| adapter.imports.iter().map(move |location| Origin { adapter, location })).collect();
+    let (adapters, used) =
+        (ADAPTERS.iter().chain(IMPORT_ONLY.iter()), &crate::configure::environment(importer.workspace)?.assistants());
+    let mut origins: Vec<_> = adapters
+        .flat_map(|adapter| {
+            adapter.imports.iter().map(move |location| Origin {
+                adapter,
+                location,
+                is_foreign: adapter.import_only || (adapter.opt_in && !used.contains(&adapter.id)),
+            })
+        })
+        .collect();
     origins.sort_by_key(|origin| origin.location.kind);
     let folders = instructions::project_folders(importer.workspace.project);
     for origin in origins {
@@ -93,6 +105,7 @@ pub fn plan(workspace: &mut Workspace<'_>) -> Result<Report> {
         }
     }
     importer.mark_new_servers()?;
+    importer.capabilities(catalog)?;
     let Importer { lock, report, .. } = importer;
     lock.stage(&old, workspace)?;
     Ok(report)

@@ -59,7 +59,7 @@ impl Native {
 
     /// What is left, by the assistant that understands it.
     fn settings(&self, origin: Origin) -> Table {
-        if !origin.adapter.import_only {
+        if !origin.is_foreign {
             return Table::from_iter(
                 (!self.table.is_empty()).then(|| (origin.adapter.id.clone(), self.table.clone().into())),
             );
@@ -108,7 +108,7 @@ impl Importer<'_, '_> {
             match imported {
                 Err(why) => self.leave(&path, why),
                 // The target of a link may have other readers.
-                Ok(_) if origin.adapter.import_only || found.real != path => {}
+                Ok(_) if origin.is_foreign || found.real != path => {}
                 Ok(sources) => {
                     self.record(origin, &found, &sources, false)?;
                     self.own_file(&found.real)?;
@@ -127,7 +127,7 @@ impl Importer<'_, '_> {
         let always = origin.location.always_when.as_ref().map(is_always);
         let is_understood = |key: &&String| {
             *key == "name"
-                || origin.adapter.import_only
+                || origin.is_foreign
                 || origin.location.always_when.as_ref().is_some_and(|(own, _)| own == *key)
         };
         if let Some(key) = native.table.keys().find(|key| !is_understood(key)) {

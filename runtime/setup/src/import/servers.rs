@@ -80,7 +80,7 @@ fn convert(name: &str, entry: &Value, origin: Origin) -> Result<Server> {
     {
         return Err(Failure::invalid("it is switched off."));
     }
-    table.retain(|key, _| key != "enabled" && key != "disabled" && !origin.adapter.import_only);
+    table.retain(|key, _| key != "enabled" && key != "disabled" && !origin.is_foreign);
     if server.command.is_some() == server.url.is_some() || !htx_spec::is_plain_name(name) {
         return Err(Failure::invalid("it needs a plain name, and either a command or an address."));
     }
@@ -103,7 +103,7 @@ impl Importer<'_, '_> {
         }
         let stays =
             origin.location.stays_if.as_ref().is_some_and(|file| self.workspace.project.root.join(file).exists());
-        let is_rendered = !origin.adapter.import_only && !stays;
+        let is_rendered = !origin.is_foreign && !stays;
         for (name, entry) in entries.iter().filter(|(name, _)| *name != server::OURS) {
             let place = format!("{path}: the server `{name}`");
             if switched_off.as_array().is_some_and(|names| names.contains(&json!(name))) {

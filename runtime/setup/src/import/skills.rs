@@ -44,7 +44,7 @@ impl Importer<'_, '_> {
         let files = skill::read_files(&mut self.on_disk, &real, &mut self.report.notes)?;
         Skill::new(folder, name, files.clone(), &crate::source::Names::built_in())?;
         let present = skill::read_files(&mut self.workspace.sources(), &source, &mut Vec::new())?;
-        let is_foreign = origin.adapter.import_only;
+        let is_foreign = origin.is_foreign;
         if present.is_empty() {
             self.report.imported.push(format!("{folder} -> {source}"));
             for (within, content) in &files {

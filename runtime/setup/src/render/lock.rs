@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use htx_core::{Code, Failure, Result};
-use htx_spec::Document;
 use htx_spec::adapter::Format;
+use htx_spec::{Document, is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::Workspace;
@@ -64,10 +64,6 @@ pub struct Owned {
     pub gap: u8,
     #[serde(flatten)]
     pub entries: Ownership,
-}
-
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Owned {

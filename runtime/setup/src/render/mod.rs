@@ -146,6 +146,9 @@ pub fn plan(
 pub fn inspect(sources: &mut Sources, catalog: &Catalog) -> Result<BTreeSet<String>> {
     let hooks = team_hooks::load(sources)?;
     let mut needs = Model::load(sources, catalog)?.needing_trust();
+    needs.extend(catalog.for_project(sources)?.needs_trust.iter().filter_map(|need| need()));
+    let proxied = htx_core::servers::load(sources)?.into_iter().filter(|server| server.is_proxied());
+    needs.extend(proxied.filter_map(|server| htx_core::servers::needs_trust(&sources.project, &server)));
     needs.extend(hooks.iter().map(|hook| team_hooks::needs_trust(&sources.project, hook)));
     Ok(needs)
 }

@@ -6,7 +6,7 @@ use htx_core::assistants::Assistants;
 use htx_core::declared::{self, Environment, Selection};
 use htx_core::sources::Sources;
 use htx_core::transaction::Content;
-use htx_core::{Catalog, Code, Failure, Result};
+use htx_core::{Catalog, Code, Failure, Project, Result};
 use htx_spec::Mistakes;
 use htx_spec::adapter::{Adapter, Feature, Support};
 use htx_spec::permissions::{Permissions, Verdict};
@@ -24,6 +24,7 @@ use crate::source::{Names, load_pages};
 const MOST_NAMED_TOOLS: usize = 80;
 
 pub struct Model {
+    project: Project,
     /// For the assistants' user-level files.
     pub is_global: bool,
     pub adapters: Assistants,
@@ -52,6 +53,8 @@ impl Model {
         let mut commands = load_pages(sources, command::FOLDER, &names, &mut mistakes, Command::parse);
         let mut skills = skill::load_all(sources, &names, &mut mistakes, &mut warnings);
         let mut servers = mistakes.keep(server::load(sources)).unwrap_or_default();
+        let (catalog, in_tools) = &catalog.extended(sources, None);
+        mistakes.absorb(in_tools.clone());
         let chosen = Environment::load(sources).map_err(Failure::from).and_then(|environment| {
             Ok((Selection::load(environment.profile_name()?, sources, catalog)?, environment.assistants()))
         });
@@ -78,11 +81,14 @@ impl Model {
                 skills.push(Skill::new("playbooks", name, files.into(), &names)?);
             }
         }
-        for proxied in servers.extract_if(.., |server| server.proxy != Some(false)) {
-            warnings.push(format!(
-                "The server `{}` is not rendered. To give it to the assistants, set \"proxy\": false.",
-                proxied.name
-            ));
+        for proxied in servers.extract_if(.., |server| server.is_proxied()) {
+            let start = proxied.id_start();
+            if !profile.may_grant_from(&start) {
+                warnings.push(format!(
+                    "No tool of the server `{}` is offered. Add \"{start}*\" to the profile's capabilities, or set \"proxy\": false to give it to the assistants directly.",
+                    proxied.name
+                ));
+            }
         }
         warnings.extend(selection.warnings);
         let granted = catalog
@@ -90,8 +96,9 @@ impl Model {
             .iter()
             .filter(|tool| profile.tools.contains(&tool.spec.id) && !is_global)
             .take(MOST_NAMED_TOOLS);
-        let tools = granted.map(|tool| json!({"name": tool.spec.mcp_name(), "purpose": tool.spec.purpose()})).collect();
+        let tools = granted.map(|tool| json!({"name": tool.name, "purpose": tool.spec.purpose()})).collect();
         Ok(Self {
+            project: sources.project.clone(),
             is_global,
             adapters,
             assistants,
@@ -125,7 +132,10 @@ impl Model {
             .chain(self.agents.iter().map(|agent| &agent.needs_trust));
         let pages = pages.chain(self.commands.iter().map(|command| &command.needs_trust)).flatten().cloned();
         let adapters = self.adapters.custom.iter().map(|custom| custom.needs_trust.clone());
-        pages.chain(self.servers.iter().flat_map(Server::needs_trust)).chain(adapters).collect()
+        pages
+            .chain(self.servers.iter().flat_map(|server| server::needs_trust(&self.project, server)))
+            .chain(adapters)
+            .collect()
     }
 
     pub fn drop_all_needing(&mut self, untrusted: &BTreeSet<String>) {
@@ -133,12 +143,17 @@ impl Model {
         self.skills.retain(|skill| is_clear(&skill.needs_trust));
         self.agents.retain(|agent| is_clear(&agent.needs_trust));
         self.commands.retain(|command| is_clear(&command.needs_trust));
-        self.servers.retain(|server| is_clear(&server.needs_trust()));
+        self.servers.retain(|server| is_clear(server::needs_trust(&self.project, server).as_slice()));
     }
 
     /// Whether `adapter` has a way of its own to limit a rule to some paths.
     pub fn has_scopes(&self, adapter: &Adapter) -> bool {
         !self.is_global && adapter.support(Feature::RuleScopes) == Support::Enforced
+    }
+
+    /// A shared file states the conditions of scoped rules if any assistant has no other way to get them.
+    pub fn states_conditions(&self) -> bool {
+        self.assistants.iter().filter_map(|id| self.adapters.get(id)).any(|adapter| !self.has_scopes(adapter))
     }
 
     /// The features that this project uses.

@@ -90,7 +90,8 @@ impl Facts<'_> {
     /// The text of a Markdown file, less our block.
     pub fn own_text(&self, path: &str) -> Result<String> {
         let real = self.workspace.ordinary(path)?;
-        let content = self.workspace.read(&real)?.unwrap_or_default();
+        let content = if self.workspace.project.path(&real).is_dir() { None } else { self.workspace.read(&real)? }
+            .unwrap_or_default();
         Ok(block::own_text(Text::new(&real, &htx_core::text::decode(&content.bytes))))
     }
 

@@ -33,7 +33,7 @@ pub fn contexts(
                 model.servers.iter().filter(|server| server.assistants.is_empty() || server.assistants.contains(id));
             let bytes: usize = instructions.values().map(|text| size_with_crlf(text)).sum();
             vec![json!({
-                "servers": servers.map(|server| server.view(adapter, &output.syntax)).collect::<Vec<_>>(),
+                "servers": servers.map(|server| crate::source::server::view(server, adapter, &output.syntax)).collect::<Vec<_>>(),
                 "policy": policy(&model.permissions, usize::MAX),
                 "private": private(model, adapter),
                 "hooks": super::hook_entries::of(adapter, model.profile.require_htx),
@@ -53,7 +53,7 @@ pub fn contexts(
             let readers = |rule: &Rule| {
                 model.assistants.iter().filter(|id| rule.audience.has_assistant(id)).cloned().collect::<Vec<_>>()
             };
-            let view = |rule: &Rule| json!({"name": rule.name, "body": rule.body, "paths": rule.scope(), "is_shared": model.is_shared(rule), "for": readers(rule)});
+            let view = |rule: &Rule| json!({"name": rule.name, "body": rule.body, "paths": rule.scope(), "is_shared": model.is_shared(rule), "is_in_shared_file": model.is_shared(rule) && model.states_conditions(), "for": readers(rule)});
             limited.map(view).collect()
         }
         Each::Skill => skills(model, adapter).map(skill).collect(),
@@ -105,9 +105,7 @@ fn folders(model: &Model, adapter: &Adapter) -> Vec<Value> {
             scoped.push(rule)
         }
     }
-    // A shared file states the conditions if any assistant has no other way to get them.
-    let lacks_scopes = |id: &String| model.adapters.get(id).is_some_and(|other| !model.has_scopes(other));
-    scoped.retain(|_| model.assistants.iter().any(lacks_scopes));
+    scoped.retain(|_| model.states_conditions());
     let view = |(folder, rules): (&str, Vec<&String>)| {
         let profile = &model.profile;
         let root = folder.is_empty().then(|| {

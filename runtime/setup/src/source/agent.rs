@@ -89,7 +89,7 @@ impl Agent {
         });
         let name = slug(header.name.as_deref().filter(|name| !slug(name).is_empty()).unwrap_or(page.name));
         let limits = Limits::new(header.tools.map(|names| names.0), &header.disallowed_tools, is_read_only);
-        let needs_trust = native.needing_trust(&format!("the subagent `{name}`"));
+        let needs_trust = native.needing_trust(&format!("the subagent `{name}`"), page.names);
         Ok(Self {
             name,
             description: header.description,

@@ -14,7 +14,7 @@ use super::front_matter::FrontMatter;
 use super::{Audience, Native, Page, Table, list, slug};
 
 pub const FOLDER: &str = ".higpertext/commands";
-const ARGUMENTS: &str = "$ARGUMENTS";
+pub const ARGUMENTS: &str = "$ARGUMENTS";
 static SHELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|[^`\w])!`([^`\n]+)`"));
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[1-9]([^0-9]|$)"));
 
@@ -100,12 +100,11 @@ impl Command {
                 .replace(ARGUMENTS, "…")
         };
         let description = if header.description.is_empty() { first_line() } else { header.description };
-        let needs_trust = [programs_in(&body, &owner), native.needing_trust(&owner)].concat();
+        let needs_trust = [programs_in(&body, &owner), native.needing_trust(&owner, page.names)].concat();
         Ok(Self { path: page.name.to_owned(), description, body, native, audience, needs_trust })
     }
 
-    /// What the templates of `adapter` are shown. `is_shadowed` says that a skill has its name.
-    pub fn view(&self, adapter: &Adapter, syntax: &Syntax, is_shadowed: bool) -> Value {
+    fn spelled(&self, syntax: &Syntax) -> String {
         let shell = syntax.shell.as_deref().unwrap_or("(run `COMMAND` and use its output here)");
         let body = SHELL.replace_all(&self.body, |found: &Captures<'_>| {
             format!("{}{}", &found[1], shell.replacen("COMMAND", &found[2], 1))
@@ -115,7 +114,17 @@ impl Command {
         if !syntax.numbered_arguments && self.body.contains('$') && NUMBERED.is_match(&self.body) {
             body += "\n\nOutside code, $1, $2 and so on above stand for the user's arguments, in order.";
         }
-        let (name, native) = (slug(&self.path), self.native.of(adapter));
+        body
+    }
+
+    /// The body for a reader that runs nothing by itself.
+    pub fn in_words(&self) -> String {
+        self.spelled(&Syntax { arguments: Some(ARGUMENTS.to_owned()), ..Syntax::default() })
+    }
+
+    /// What the templates of `adapter` are shown. `is_shadowed` says that a skill has its name.
+    pub fn view(&self, adapter: &Adapter, syntax: &Syntax, is_shadowed: bool) -> Value {
+        let (name, body, native) = (slug(&self.path), self.spelled(syntax), self.native.of(adapter));
         json!({"name": name, "path": self.path, "description": self.description, "body": body, "native": native, "is_shadowed": is_shadowed})
     }
 }

@@ -8,6 +8,7 @@ pub mod skill;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use htx_core::assistants::Assistants;
 use htx_core::builtin::{self, ADAPTERS};
 pub use htx_core::front_matter::{self, Table};
 use htx_core::sources::Sources;
@@ -27,16 +28,21 @@ const LITTER: [&str; 6] = [".git/", "node_modules/", "__pycache__/", ".venv/", "
 pub struct Names {
     pub profiles: Vec<String>,
     pub assistants: Vec<String>,
+    adapters: Assistants,
 }
 
 impl Names {
     pub fn built_in() -> Self {
-        Self { profiles: Vec::new(), assistants: ADAPTERS.iter().map(|adapter| adapter.id.clone()).collect() }
+        Self {
+            profiles: Vec::new(),
+            assistants: ADAPTERS.iter().map(|adapter| adapter.id.clone()).collect(),
+            adapters: Assistants::default(),
+        }
     }
 
     pub fn of(sources: &mut Sources) -> Self {
         let profiles = builtin::PROFILES.keys().cloned().chain(declared::profile_files(sources).into_keys()).collect();
-        Self { profiles, assistants: assistants::ids(sources) }
+        Self { profiles, assistants: assistants::ids(sources), adapters: Assistants::load(sources).unwrap_or_default() }
     }
 
     fn check_assistants<'a>(&self, ids: impl IntoIterator<Item = &'a String>, at: &str, document: &mut Document<'_>) {
@@ -106,7 +112,7 @@ impl Native {
             let takes = |adapter: &&Adapter| {
                 if key == "model" { is_model(adapter) } else { keys(&adapter.dialect).contains(key) }
             };
-            let takers: Vec<_> = ADAPTERS.iter().filter(takes).collect();
+            let takers: Vec<_> = names.adapters.all().filter(takes).collect();
             if takers.is_empty() && value != "inherit" {
                 let known = ADAPTERS.iter().flat_map(|adapter| keys(&adapter.dialect)).map(String::as_str);
                 let known: BTreeSet<_> =
@@ -133,8 +139,8 @@ impl Native {
     }
 
     /// The settings that start a program or skip an approval.
-    fn needing_trust(&self, owner: &str) -> Vec<String> {
-        ADAPTERS.iter().flat_map(|adapter| needing_trust(adapter, &self.of(adapter), owner)).collect()
+    fn needing_trust(&self, owner: &str, names: &Names) -> Vec<String> {
+        names.adapters.all().flat_map(|adapter| needing_trust(adapter, &self.of(adapter), owner)).collect()
     }
 }
 
