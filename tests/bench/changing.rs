@@ -11,7 +11,7 @@ fn text_of(lines: usize) -> String {
 }
 
 /// The median time of `count` calls, each of which must succeed.
-fn timed(client: &mut Mcp, count: usize, mut call: impl FnMut(usize) -> (&'static str, Value)) -> f64 {
+pub fn timed(client: &mut Mcp, count: usize, mut call: impl FnMut(usize) -> (&'static str, Value)) -> f64 {
     let once = |round| {
         let (tool, arguments) = call(round);
         let (time, result) = millis(|| client.call(tool, arguments));

@@ -2,6 +2,7 @@
 
 mod analysing;
 mod changing;
+mod extending;
 mod guarding;
 mod rendering;
 mod running;
@@ -24,6 +25,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("guarding", guarding::run),
     ("changing", changing::run),
     ("running", running::run),
+    ("extending", extending::run),
 ];
 
 fn main() {

@@ -30,6 +30,7 @@ fn create_makes_folders_and_never_overwrites() {
     assert_eq!(project.read("a/b/empty.txt"), "");
     client.error("file_create", json!({"path": "a/b/empty.txt", "content": "x"}), "conflict");
     client.error("file_create", json!({"path": "a/b", "content": "x"}), "conflict");
+    client.error("file_create", json!({"path": "folder/", "content": ""}), "invalid_input");
     client.error("file_mkdir", json!({"path": "a/b/empty.txt"}), "conflict");
     assert_has(&client.error("file_replace", json!({"path": "new.txt", "content": "x"}), "not_found"), "file_create");
     assert_eq!(project.read("a/b/empty.txt"), "");
@@ -63,6 +64,10 @@ fn untouched_bytes_stay_however_the_file_is_spelled() {
     }
     let refusal = client.error("file_edit", json!({"path": "f.txt", "old": "froid", "new": "冷"}), "invalid_input");
     assert_has(&refusal, "has no `冷`");
+    project.write("cut.txt", ["日本語\n".repeat(9).as_bytes(), b"end\xe6\x97"].concat());
+    client.error("file_edit", json!({"path": "cut.txt", "old": "end", "new": "é"}), "invalid_input");
+    client.text("file_edit", json!({"path": "cut.txt", "old": "end", "new": "é", "encoding": "utf-8"}));
+    assert!(bytes(&project, "cut.txt").ends_with(b"\xc3\xa9\xe6\x97"));
     project.write("mixed.txt", "a\r\nb\nc\r\nd").write("image.bin", b"ab\0cd");
     client.text("file_edit", json!({"path": "mixed.txt", "old": "a\nb\nc\nd", "new": "a\nb\nc\nd\ne"}));
     assert_eq!(project.read("mixed.txt"), "a\r\nb\nc\r\nd\r\ne");

@@ -98,7 +98,7 @@ fn trees_cross_filesystems_whole() {
         (Mcp::connect(project.htx_command(&["mcp"]).env("HIGPERTEXT_HOME", &home), json!({})), project.snapshot());
     client.text("file_edit", json!({"path": "tree/inner/run.sh", "old": "sh", "new": "bash"}));
     client.text("file_trash", json!({"path": "tree"}));
-    assert_has(&client.error("file_restore", json!({"path": "tree/a.txt"}), "not_found"), "Restore `tree`");
+    assert_has(&client.error("file_restore", json!({"path": "tree/inner/run.sh"}), "not_found"), "Restore `tree`");
     client.text("file_restore", json!({"path": "tree"}));
     client.text("file_restore", json!({"path": "tree/inner/run.sh"}));
     assert_eq!(project.snapshot(), before);

@@ -1,5 +1,6 @@
 //! The real binary, on scratch projects. One test binary keeps linking quick.
 
+mod adapters;
 mod audit;
 mod committer;
 mod exec;
@@ -14,9 +15,12 @@ mod import;
 mod invariants;
 mod k8s;
 mod knowledge;
+mod own_tools;
 mod paths;
+mod personal;
 mod profiles;
 mod protocol;
+mod proxy;
 mod quality;
 mod read;
 mod render_features;
@@ -25,9 +29,11 @@ mod render_properties;
 mod sandbox;
 mod secrets;
 mod setup;
+mod shared_profiles;
 mod skeleton;
 mod tool_examples;
 mod trust;
+mod workflows;
 
 use htx_testkit::Scratch;
 

@@ -167,6 +167,7 @@ fn only_the_write_roots_and_a_private_folder_can_be_written() {
                 "shutil.copy('/bin/true', 'made/program'); subprocess.run('made/program', check=True)",
                 "shutil.rmtree('made'); write(tempfile.mkdtemp() + '/x.key'); write('/dev/null'); write('/tmp/htx-private-test')",
                 "import multiprocessing; multiprocessing.Lock(); os.openpty()",
+                "write('/dev/stderr'); write(f'/dev/fd/{os.pipe()[1]}')",
             ],
         );
     });
@@ -175,6 +176,23 @@ fn only_the_write_roots_and_a_private_folder_can_be_written() {
         &project.mcp().text("exec_command", python("open('../data/' + 'new', 'w')")),
         "`write` in permissions.toml",
     );
+}
+
+#[test]
+fn threads_that_race_for_a_name_get_the_usual_errors() {
+    let code = "
+import os, threading
+def work():
+    for _ in range(1500):
+        for step in (lambda: open('a', 'x'), lambda: open('b', 'w'), lambda: os.mkdir('c'), lambda: os.rename('b', 'c/b'),
+                     lambda: os.remove('a'), lambda: os.remove('c/b'), lambda: os.rmdir('c')):
+            try: step()
+            except PermissionError as error: print(error)
+            except OSError: pass
+for _ in range(3): threading.Thread(target=work).start()";
+    let project = running(PYTHON);
+    let data = project.mcp().data("exec_command", python(code));
+    assert_eq!((&data["exit_code"], &data["stdout"]), (&json!(0), &json!("")));
 }
 
 #[test]

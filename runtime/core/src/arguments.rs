@@ -90,11 +90,15 @@ fn coerce_record(param: &Param, value: &Value) -> Result<Value, String> {
         format!("is a list of objects, each {{{}}}.", names.join(", "))
     };
     let given = value.as_object().ok_or_else(expected)?.iter().filter(|(_, value)| !value.is_null());
-    let field = |(key, value): (&String, &Value)| match param.field_names().any(|(name, _)| name == key) {
-        true => Ok((key.clone(), coerce_one(param, value).map_err(|_| expected())?)),
-        false => Err(expected()),
+    let field = |(key, value): (&String, &Value)| {
+        // Other tools call them `old_string` or `oldText`.
+        let is_meant = |name: &str| {
+            key.strip_prefix(name).is_some_and(|rest| ["", "_string", "_text", "String", "Text"].contains(&rest))
+        };
+        let (name, _) = param.field_names().find(|(name, _)| is_meant(name)).ok_or_else(expected)?;
+        Ok((name.to_owned(), coerce_one(param, value).map_err(|_| expected())?))
     };
-    let record: Map<_, _> = given.map(field).collect::<Result<_, _>>()?;
+    let record: Map<_, _> = given.map(field).collect::<Result<_, String>>()?;
     let is_whole = param.field_names().all(|(name, required)| !required || record.contains_key(name));
     if is_whole { Ok(record.into()) } else { Err(expected()) }
 }

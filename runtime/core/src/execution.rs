@@ -154,7 +154,15 @@ impl Settings {
                 ),
             ),
         };
-        let message = format!("`{}` {why}", crate::text::shorten(word, 200));
+        let own = ["node_modules/.bin", ".venv/bin"]
+            .iter()
+            .map(|folder| format!("{folder}/{word}"))
+            .find(|path| project.root.join(path).is_file());
+        let own = own
+            .filter(|_| as_path.is_none())
+            .map(|path| format!(" The project's own is listed as `{path}`."))
+            .unwrap_or_default();
+        let message = format!("`{}` {why}{own}", crate::text::shorten(word, 200));
         Err(Failure { code, message, rule: Some("allow-list".to_owned()) })
     }
 }

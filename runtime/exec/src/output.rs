@@ -62,9 +62,9 @@ impl Masked {
         if self.weight() <= room && self.head.chars().count() <= most_letters {
             return self.head;
         }
-        let start = &self.head[..fitting(self.head.chars(), most_letters * 2 / 5, room * 2 / 5)];
+        let start = &self.head[..fitting(self.head.chars(), most_letters / 5 * 2, room * 2 / 5)];
         let last = if self.tail.is_empty() { &self.head[start.len()..] } else { &self.tail };
-        let end = &last[last.len() - fitting(last.chars().rev(), most_letters - most_letters * 2 / 5, room * 3 / 5)..];
+        let end = &last[last.len() - fitting(last.chars().rev(), most_letters - most_letters / 5 * 2, room * 3 / 5)..];
         let left_out = size_in_words(self.bytes.saturating_sub((start.len() + end.len()) as u64));
         format!("{start}\n{}\n{end}", Page::omitted(&left_out, "have the program print less, or write to a file"))
     }

@@ -75,7 +75,7 @@ impl Job<'_> {
         }
         let (elapsed, mut warnings) = (
             started.elapsed(),
-            if self.execution.is_sandboxed() { hints::of(self, &sight, &ended)? } else { Vec::new() },
+            if sight.view.trees.is_empty() { Vec::new() } else { hints::of(self, &sight, &ended)? },
         );
         let output = output::both(
             &ended,
@@ -83,6 +83,7 @@ impl Job<'_> {
             self.room.saturating_sub(warnings.iter().map(String::len).sum()),
             self.execution,
         );
+        warnings.extend(hints::passed_over(self));
         warnings.extend(output.is_masked.then(|| format!("{MASK} stands for a secret that is not shown.")));
         Ok(Finished { how: ended.how, elapsed, output, warnings })
     }

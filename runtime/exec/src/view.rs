@@ -232,6 +232,10 @@ pub fn of(job: &Job<'_>) -> Result<Sight> {
     if let Some(home) = home.filter(|home| home.is_dir() && builder.grant_at(home) == Grant::Read) {
         builder.view.trees.push(Tree { path: home.to_owned(), grant: Grant::Nothing });
     }
+    // Callers may spell the project's path as they know it, through a link.
+    for named in ["PWD", "HIGPERTEXT_PROJECT_ROOT"].into_iter().filter_map(std::env::var_os) {
+        builder.follow(named.as_ref(), Grant::Nothing, |real| real.starts_with(&project.root));
+    }
     builder.add_git_folder();
     builder.add_toolchains()?;
     let surveyed = builder.hide_named(&surveyed)?;

@@ -23,6 +23,22 @@ pub fn expect_free(from: &Path, to: &WritePath) -> Result<()> {
     Err(Failure::new(Code::Conflict, format!("`{}` {problem}.", to.shown())))
 }
 
+/// A file would get the name that the caller meant for a folder. `names` are the spellings of the parameter.
+pub fn expect_no_slash(call: &Call<'_>, names: &[&str]) -> Result<()> {
+    match names.iter().filter_map(|name| call.request.arguments.get(*name)?.as_str()).find(|given| given.ends_with('/'))
+    {
+        Some(given) => Err(Failure::invalid(format!("`{given}` names a folder. Give the file's own name after it."))),
+        None => Ok(()),
+    }
+}
+
+fn expect_new_name(call: &Call<'_>, from: &Place, to: &WritePath) -> Result<()> {
+    if !from.metadata().is_ok_and(|found| found.is_dir()) {
+        expect_no_slash(call, &["to", "destination"])?;
+    }
+    expect_free(&from.path(), to)
+}
+
 /// The place of something that is about to leave its folder, which must be writable too.
 fn leaving(call: &Call<'_>, entry: &Entry) -> Result<Place> {
     staging::sweep();
@@ -51,7 +67,7 @@ fn removing<T>(
 impl FileCopy for Handlers {
     fn run(call: &Call<'_>, FileCopyInput { from, to }: FileCopyInput) -> Result<Reply<FileCopyOutput>> {
         staging::sweep();
-        expect_free(from.real(), &to)?;
+        expect_new_name(call, &from.place()?, &to)?;
         let policy = call.policy()?;
         let rule = &|within: &Path, is_link| {
             policy.carrying(Some((&under(from.real(), within), Access::Read)), &under(to.real(), within), is_link)
@@ -67,7 +83,7 @@ impl FileCopy for Handlers {
 impl FileMove for Handlers {
     fn run(call: &Call<'_>, FileMoveInput { from, to }: FileMoveInput) -> Result<Reply<FileMoveOutput>> {
         let (_alone, top, policy) = (from.lock()?, &leaving(call, &from)?, call.policy()?);
-        expect_free(from.real(), &to)?;
+        expect_new_name(call, top, &to)?;
         let rule = &|within: &Path, is_link| {
             policy.carrying(Some((&under(from.real(), within), Access::Write)), &under(to.real(), within), is_link)
         };

@@ -74,9 +74,9 @@ impl FileEdit for Handlers {
         let _alone = input.path.lock()?;
         let (file, keys) = (Existing::open(&input.path)?, Keys::of(&readable));
         input.expected_hash.map_or(Ok(()), |hash| file.expect_hash(&hash))?;
-        let spelling = Spelling::of(&file.bytes);
+        let spelling = Spelling::for_writing(&file.bytes, input.encoding.as_deref(), path)?;
         let before = spelling.decode(&file.bytes);
-        if text::is_binary(&file.bytes)
+        if (text::is_binary(&file.bytes) && input.encoding.is_none())
             || !spelling.encode(&before, path).is_ok_and(|again| *again == file.bytes[spelling.mark..])
         {
             let message =
@@ -91,8 +91,11 @@ impl FileEdit for Handlers {
             } else {
                 format!("The old text of edit {} for `{path}`", index + 1)
             };
-            let matches = Matches::find(&after, old, input.replace_all)
-                .map_err(|miss| explain(miss, &which, &after, old, &keys))?;
+            let matches = Matches::find(&after, old, input.replace_all).map_err(|miss| {
+                let failure = explain(miss, &which, &after, old, &keys);
+                let doubt = spelling.doubt().filter(|_| !old.is_ascii()).map(|doubt| format!("\n{doubt}"));
+                Failure { message: failure.message + &doubt.unwrap_or_default(), ..failure }
+            })?;
             file.expect_no_mask_in(new)?;
             if (after.len() + matches.starts.len() * new.len().saturating_sub(old.len())) as u64 > 2 * LARGEST {
                 let message = format!("`{path}` would grow past {}. Use a program.", text::size_in_words(2 * LARGEST));

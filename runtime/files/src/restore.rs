@@ -19,16 +19,25 @@ use crate::{
 fn choose(call: &Call<'_>, path: &Entry, id: Option<&str>) -> Result<Kept> {
     let mut found = trash::list(call, Some(path.real()))?.into_iter().filter(|kept| kept.path == path.real());
     let chosen = found.find(|kept| id.map_or(!kept.is(Reason::Restore), |id| kept.id == id.trim()));
-    chosen.ok_or_else(|| {
-        let holds_it =
-            |kept: &Kept| kept.is(Reason::Trash) && kept.path != path.real() && path.real().starts_with(&kept.path);
-        let next_step = match trash::list(call, None).unwrap_or_default().into_iter().find(holds_it) {
-            Some(folder) => format!("Restore `{}`, which was trashed as a whole.", call.project().shown(&folder.path)),
-            None => "trash_list shows what is kept, with the ids.".to_owned(),
-        };
-        let what = if id.is_some() { "Nothing with that id" } else { "Nothing earlier" };
-        Failure::new(Code::NotFound, format!("{what} is kept of `{}`. {next_step}", path.shown()))
-    })
+    // If it went with a folder, what that holds is newer than any version kept before.
+    let holds_it =
+        |kept: &Kept| kept.is(Reason::Trash) && kept.path != path.real() && path.real().starts_with(&kept.path);
+    let is_gone = id.is_none() && !path.place().is_ok_and(|place| place.exists());
+    let folder = if is_gone { trash::list(call, None)?.into_iter().find(holds_it) } else { None };
+    match (folder, chosen) {
+        (Some(folder), chosen) if chosen.as_ref().is_none_or(|chosen| chosen.at <= folder.at) => {
+            let message =
+                format!("`{}` went with its folder. Restore `{}`.", path.shown(), call.project().shown(&folder.path));
+            Err(Failure::new(Code::NotFound, message))
+        }
+        (_, chosen) => chosen.ok_or_else(|| {
+            let what = if id.is_some() { "Nothing with that id" } else { "Nothing earlier" };
+            Failure::new(
+                Code::NotFound,
+                format!("{what} is kept of `{}`. trash_list shows what is, with the ids.", path.shown()),
+            )
+        }),
+    }
 }
 
 impl FileRestore for Handlers {

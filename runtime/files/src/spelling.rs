@@ -18,6 +18,40 @@ impl Spelling {
         Self { encoding, mark }
     }
 
+    /// The same for writing, where a wrong guess does harm. `named` is the caller's word for the encoding.
+    pub fn for_writing(bytes: &[u8], named: Option<&str>, path: &str) -> Result<Self> {
+        let guess = Self::of(bytes);
+        if let Some(name) = named.filter(|_| guess.mark == 0) {
+            let unknown = || {
+                Failure::invalid(format!("`{name}` is not an encoding. Write one such as utf-8, windows-1252 or gbk."))
+            };
+            return Ok(Self {
+                encoding: Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(unknown)?,
+                mark: 0,
+            });
+        }
+        if guess.mark == 0 && guess.encoding != UTF_8 {
+            let count = |(whole, broken), chunk: std::str::Utf8Chunk<'_>| {
+                (whole + chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count(), broken + chunk.invalid().len())
+            };
+            let (whole, broken) = bytes.utf8_chunks().fold((0, 0), count);
+            if whole > 4 * broken {
+                let message = format!(
+                    "`{path}` may be UTF-8 with broken bytes, or {}. Say which with `encoding`.",
+                    guess.encoding.name()
+                );
+                return Err(Failure::invalid(message));
+            }
+        }
+        Ok(guess)
+    }
+
+    /// For an answer, if the encoding is only a guess.
+    pub fn doubt(&self) -> Option<String> {
+        (self.mark == 0 && self.encoding != UTF_8)
+            .then(|| format!("The file was taken to be {}; `encoding` can name another.", self.encoding.name()))
+    }
+
     /// The text after the mark, as UTF-8. Bytes of a UTF-8 file that are not valid stay as they are.
     pub fn decode<'b>(&self, bytes: &'b [u8]) -> Cow<'b, [u8]> {
         match self.encoding == UTF_8 {
@@ -43,7 +77,7 @@ impl Spelling {
         }
         let lacking = text.chars().find(|letter| !letter.is_ascii() && self.encoding.encode(&letter.to_string()).2);
         Err(Failure::invalid(format!(
-            "`{path}` is in {}, which has no `{}`. Leave that character out, or create a new file, which will be UTF-8.",
+            "`{path}` is in {}, which has no `{}`. Leave that character out, or name the right `encoding`.",
             self.encoding.name(),
             lacking.unwrap_or_default()
         )))

@@ -198,6 +198,21 @@ impl Scratch {
         self
     }
 
+    /// Does the numbered steps of a guide: each TOML block goes to the file that its step names, and each shell block runs.
+    /// Returns what the last command printed.
+    pub fn follow_guide(&self, guide: &str) -> String {
+        let (steps, mut printed) = (guide.split("\n## ").next().unwrap().replace("\n   ", "\n"), String::new());
+        for step in steps.split("```").collect::<Vec<_>>().chunks_exact(2) {
+            match step[1].split_once('\n').unwrap() {
+                ("toml", text) => _ = self.write(step[0].rsplit('`').nth(1).unwrap(), text),
+                (_, lines) => lines
+                    .lines()
+                    .for_each(|line| printed = Printed::of(self.command("sh").args(["-c", line]), b"").exits(0)),
+            }
+        }
+        printed
+    }
+
     pub fn mcp(&self) -> Mcp {
         Mcp::connect(&mut self.htx_command(&["mcp"]), serde_json::json!({}))
     }

@@ -110,10 +110,12 @@ impl Caller {
     pub fn path(&self, Named(at, address): Named) -> Option<PathBuf> {
         let (given, at) = (PathBuf::from(self.text(address)?), at as i32);
         let own = ["/proc/self", "/proc/thread-self"].iter().find_map(|own| given.strip_prefix(own).ok());
+        let own = own.or_else(|| given.strip_prefix("/dev").ok().filter(|rest| rest.starts_with("fd")));
         let base = || self.folder.join(if at == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{at}") });
         Some(match own {
             Some(rest) => self.folder.join(rest),
-            None if given == Path::new("") => base(),
+            None if given == Path::new("") && at != libc::AT_FDCWD => base(),
+            None if given == Path::new("") => return None,
             None => base().join(given),
         })
     }

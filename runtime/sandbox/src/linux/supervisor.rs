@@ -16,7 +16,7 @@ use super::system::Listener;
 use crate::Names;
 use crate::helper::Event;
 
-const MOST_LINKS: usize = 8;
+const MOST_TURNS: usize = 40;
 
 fn own_path(handle: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", handle.as_raw_fd())
@@ -28,34 +28,38 @@ struct Spot {
     name: OsString,
 }
 
+/// Why a call is not carried out here.
+enum Stop {
+    /// Whatever could be made later by the same call gets its answer from us, since the kernel would refuse it.
+    Error(io::Error),
+    /// It makes no name, or is not understood. The kernel can open what exists, but can make nothing.
+    Kernel,
+}
+
+impl<E: Into<io::Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+fn understood<T>(part: Option<T>) -> Result<T, Stop> {
+    part.ok_or(Stop::Kernel)
+}
+
 impl Spot {
-    fn of(path: &Path) -> Option<Self> {
+    fn of(path: &Path) -> Result<Self, Stop> {
         // `Path` passes over a final `.`, and the kernel does not.
-        let bytes = path.as_os_str().as_bytes();
-        let name = bytes
-            .rsplit(|byte| *byte == b'/')
-            .find(|part| !part.is_empty())
-            .filter(|name| !matches!(*name, b"." | b".."))?;
+        let last = path.as_os_str().as_bytes().rsplit(|byte| *byte == b'/').find(|part| !part.is_empty());
+        let name = understood(last.filter(|name| !matches!(*name, b"." | b"..")))?;
         let folder =
-            at::open(path.parent()?, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
-        Some(Self { folder, name: OsStr::from_bytes(name).to_owned() })
+            at::open(understood(path.parent())?, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        // Names there, as behind `/dev/stdout`, mean something else to each process.
+        understood((at::fstatfs(&folder)?.f_type != at::PROC_SUPER_MAGIC).then_some(()))?;
+        Ok(Self { folder, name: OsStr::from_bytes(name).to_owned() })
     }
 
-    fn free(path: &Path) -> Option<Self> {
-        Self::of(path).filter(|spot| spot.kind().is_none())
-    }
-
-    /// Where opening `path` would make a file, which is at the end of a link that leads nowhere.
-    fn free_behind_links(mut path: PathBuf) -> Option<Self> {
-        for _ in 0..MOST_LINKS {
-            let spot = Self::of(&path)?;
-            match spot.kind() {
-                None => return Some(spot),
-                Some(FileType::Symlink) => path = path.parent()?.join(fs::read_link(&path).ok()?),
-                Some(_) => break,
-            }
-        }
-        None
+    fn free(path: &Path) -> Result<Self, Stop> {
+        Some(Self::of(path)?).filter(|spot| spot.kind().is_none()).ok_or(Errno::EXIST.into())
     }
 
     fn kind(&self) -> Option<FileType> {
@@ -85,42 +89,36 @@ impl<N: Names> Supervisor<N> {
     pub fn serve(&self, listener: &Listener) {
         loop {
             match listener.receive() {
-                Ok(call) => listener.answer(call.id, self.carry_out(&call, listener)),
+                Ok(call) => match self.carry_out(&call, listener) {
+                    Ok(value) => listener.answer(call.id, Some(Ok(value))),
+                    Err(Stop::Error(error)) => listener.answer(call.id, Some(Err(error))),
+                    Err(Stop::Kernel) => listener.answer(call.id, None),
+                },
                 Err(_) if listener.is_abandoned() => return,
                 Err(_) => {}
             }
         }
     }
 
-    /// `None` leaves the call to the kernel, which can open what exists and give the right error, but make no name.
-    fn carry_out(&self, call: &libc::seccomp_notif, listener: &Listener) -> Option<io::Result<i64>> {
-        let request = (CALLS.iter().find(|known| known.number == i64::from(call.data.nr))?.request)(call.data.args);
+    fn carry_out(&self, call: &libc::seccomp_notif, listener: &Listener) -> Result<i64, Stop> {
+        let request =
+            (understood(CALLS.iter().find(|known| known.number == i64::from(call.data.nr)))?.request)(call.data.args);
         self.umasks_differ.set(self.umasks_differ.get() || matches!(request, Request::Umask));
-        let (caller, mode_of) = (Caller::new(call.pid)?, |mode: u64| Mode::from_bits_truncate(mode as u32));
+        let (caller, mode_of) = (understood(Caller::new(call.pid))?, |mode: u64| Mode::from_bits_truncate(mode as u32));
         if self.umasks_differ.get() {
-            rustix::process::umask(Mode::from_bits_truncate(caller.umask()?));
+            rustix::process::umask(Mode::from_bits_truncate(understood(caller.umask())?));
         }
-        let made = match request {
-            Request::Umask => return None,
+        let path_of = |named| understood(caller.path(named));
+        match request {
+            Request::Umask => return Err(Stop::Kernel),
             Request::Open { path, flags, mode } => {
-                let (path, flags) = (caller.path(path)?, OFlags::from_bits_retain(flags as u32));
-                if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) || path.as_os_str().as_bytes().ends_with(b"/") {
-                    return None;
-                }
-                let spot = if flags.intersects(OFlags::EXCL | OFlags::NOFOLLOW) {
-                    Spot::free(&path)
-                } else {
-                    Spot::free_behind_links(path)
-                }?;
-                let opened = self.make(&spot, false, || {
-                    at::openat(&spot.folder, &spot.name, flags | OFlags::EXCL | OFlags::CLOEXEC, mode_of(mode))
-                });
-                let was_overtaken = opened.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
-                return (!was_overtaken).then(|| listener.hand_over(call.id, opened?, flags.contains(OFlags::CLOEXEC)));
+                let flags = OFlags::from_bits_retain(flags as u32);
+                let file = self.open(path_of(path)?, flags, mode_of(mode))?;
+                return Ok(listener.hand_over(call.id, file, flags.contains(OFlags::CLOEXEC))?);
             }
             Request::Folder { path, mode } => {
-                let spot = Spot::free(&caller.path(path)?)?;
-                self.make(&spot, false, || at::mkdirat(&spot.folder, &spot.name, mode_of(mode)))
+                let spot = Spot::free(&path_of(path)?)?;
+                self.make(&spot, false, || at::mkdirat(&spot.folder, &spot.name, mode_of(mode)))?;
             }
             Request::Node { path, mode } => {
                 let kind = if mode as u32 & libc::S_IFMT == 0 {
@@ -128,26 +126,58 @@ impl<N: Names> Supervisor<N> {
                 } else {
                     FileType::from_raw_mode(mode as u32)
                 };
-                let spot = Spot::free(&caller.path(path)?)
-                    .filter(|_| matches!(kind, FileType::RegularFile | FileType::Fifo))?;
-                self.make(&spot, false, || at::mknodat(&spot.folder, &spot.name, kind, mode_of(mode & 0o7777), 0))
+                let spot = Spot::free(&understood(
+                    caller.path(path).filter(|_| matches!(kind, FileType::RegularFile | FileType::Fifo)),
+                )?)?;
+                self.make(&spot, false, || at::mknodat(&spot.folder, &spot.name, kind, mode_of(mode & 0o7777), 0))?;
             }
             Request::Symlink { target, path } => {
-                let (target, spot) = (caller.text(target)?, Spot::free(&caller.path(path)?)?);
-                self.make(&spot, true, || at::symlinkat(&target, &spot.folder, &spot.name))
+                let (target, spot) = (understood(caller.text(target))?, Spot::free(&path_of(path)?)?);
+                self.make(&spot, true, || at::symlinkat(&target, &spot.folder, &spot.name))?;
             }
             Request::Link { from, to, flags } => {
                 let follows =
                     AtFlags::from_bits_retain(flags as u32).intersects(AtFlags::SYMLINK_FOLLOW | AtFlags::EMPTY_PATH);
                 let how = OFlags::PATH | OFlags::CLOEXEC | if follows { OFlags::empty() } else { OFlags::NOFOLLOW };
-                self.link(&at::open(caller.path(from)?, how, Mode::empty()).ok()?, &Spot::free(&caller.path(to)?)?)
+                self.link(&at::open(path_of(from)?, how, Mode::empty())?, &Spot::free(&path_of(to)?)?)?;
             }
             Request::Rename { from, to, flags } => {
-                let from = Spot::of(&caller.path(from)?).filter(|from| from.kind().is_some())?;
-                self.rename(&from, &Spot::of(&caller.path(to)?)?, RenameFlags::from_bits_retain(flags as u32))
+                self.rename(
+                    &Spot::of(&path_of(from)?)?,
+                    &Spot::of(&path_of(to)?)?,
+                    RenameFlags::from_bits_retain(flags as u32),
+                )?;
             }
-        };
-        Some(made.map(|()| 0))
+        }
+        Ok(0)
+    }
+
+    /// Opens the file, or makes it, which can be at the end of a link that leads nowhere.
+    fn open(&self, mut path: PathBuf, flags: OFlags, mode: Mode) -> Result<OwnedFd, Stop> {
+        if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) || path.as_os_str().as_bytes().ends_with(b"/") {
+            return Err(Stop::Kernel);
+        }
+        // Another process can make or remove the file between two of these steps.
+        for _ in 0..MOST_TURNS {
+            let spot = Spot::of(&path)?;
+            let open = |flags| at::openat(&spot.folder, &spot.name, flags | OFlags::CLOEXEC | OFlags::NOFOLLOW, mode);
+            let (opened, overtaken) = match spot.kind() {
+                None => (self.make(&spot, false, || open(flags | OFlags::EXCL)), io::ErrorKind::AlreadyExists),
+                Some(_) if flags.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
+                Some(FileType::RegularFile) => {
+                    (open(flags - OFlags::CREATE).map_err(Into::into), io::ErrorKind::NotFound)
+                }
+                Some(FileType::Symlink) if !flags.contains(OFlags::NOFOLLOW) => {
+                    path = understood(path.parent())?.join(fs::read_link(&path)?);
+                    continue;
+                }
+                Some(_) => break,
+            };
+            if !opened.as_ref().is_err_and(|error| error.kind() == overtaken) {
+                return Ok(opened?);
+            }
+        }
+        Err(Stop::Kernel)
     }
 
     fn is_in_roots(&self, path: &Path) -> bool {
