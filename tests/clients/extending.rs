@@ -44,8 +44,11 @@ fn reads_the_user_level_files(trial: &Trial) {
         ".local/share/higpertext/skills/ship-it/SKILL.md",
         "---\ndescription: Release the shop\n---\nTag it.\n",
     );
-    trial.project.ok(&["render", "--global"]);
-    let run = trial.play_unrestricted(vec![call("higpertext-status", json!({}))]);
+    let render = || drop(trial.project.ok(&["render", "--global"]));
+    let run = trial
+        .assistant()
+        .run_after(&render, &trial.project.root, vec![call("higpertext-status", json!({}))], true)
+        .unwrap();
     assert_once(&run.transcript.text, "Always answer in haiku.");
     assert_has(&run.transcript.final_text, "ship-it");
     assert_has(result(&run, 0), "developer");

@@ -58,6 +58,17 @@ impl<'a> Assistant<'a> {
     }
 
     pub fn run(&self, project: &Path, script: Vec<ToolCall>, approve_all: bool) -> io::Result<Run> {
+        self.run_after(&|| {}, project, script, approve_all)
+    }
+
+    /// The same, with `adjust` called once the files in its home are written.
+    pub fn run_after(
+        &self,
+        adjust: &dyn Fn(),
+        project: &Path,
+        script: Vec<ToolCall>,
+        approve_all: bool,
+    ) -> io::Result<Run> {
         let filler = self.native("shell", "true").ok_or_else(|| io::Error::other("the adapter names no shell tool"))?;
         let model = Model::start(script, filler)?;
         let ended = (|| {
@@ -66,6 +77,7 @@ impl<'a> Assistant<'a> {
                 fs::create_dir_all(path.parent().unwrap_or(&self.home))?;
                 fs::write(path, self.fill(text, project, &model.url()))?;
             }
+            adjust();
             let approvals = self.launch.approve_all.iter().filter(|_| approve_all);
             finish(self.command(project, &model.url()).args(&self.launch.arguments).args(approvals))
         })();
