@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use include_dir::{Dir, include_dir};
 
 use crate::adapter::Adapter;
+use crate::agent::Machine;
 use crate::commands::{CommandRules, Programs};
 use crate::execution::SandboxRules;
 use crate::permissions::PathRules;
@@ -105,6 +106,12 @@ pub fn secret_rules(files: &Files) -> Result<Vec<SecretRule>, Mistakes> {
 pub fn programs(files: &Files) -> Result<Programs, Mistakes> {
     let path = "spec/rules/programs.toml";
     Programs::parse(path, files.get(path).map_or("", String::as_str))
+}
+
+pub fn task_machine(files: &Files) -> Result<Machine, Mistakes> {
+    let (path, families) = ("spec/rules/tasks.toml", families(files)?);
+    let tools: Vec<&str> = families.values().flat_map(|family| &family.tools).map(|tool| tool.id.as_str()).collect();
+    Machine::parse(path, files.get(path).map_or("", String::as_str), &tools)
 }
 
 pub fn sandbox_rules(files: &Files) -> Result<SandboxRules, Mistakes> {

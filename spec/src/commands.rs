@@ -188,6 +188,10 @@ pub struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
+    pub fn first_operand(&self) -> Option<&str> {
+        self.operands.first().map(|(word, _)| *word)
+    }
+
     pub fn new(argv: &'a [impl AsRef<str>], programs: &'a Programs) -> Self {
         let mut words = argv.iter().map(AsRef::as_ref);
         let name = program_name(words.next().unwrap_or_default());

@@ -3,6 +3,7 @@
 //! The macros use it at build time and the runtime uses it on a project's own files. It does no I/O.
 
 pub mod adapter;
+pub mod agent;
 pub mod builtin;
 pub mod commands;
 mod document;

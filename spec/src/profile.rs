@@ -28,6 +28,8 @@ pub struct ProfileSpec {
     pub no_confirm: Vec<String>,
     /// Offer nothing that writes: no such tool, and no such parameter.
     pub read_only: Option<bool>,
+    /// Change nothing in the checkout, with our tools or the assistant's own. Tasks still change their worktrees.
+    pub protect_checkout: Option<bool>,
     pub max_output_bytes: Option<usize>,
     /// False lets an assistant work on where `htx` is not installed.
     pub require_htx: Option<bool>,
@@ -75,6 +77,7 @@ pub struct Profile {
     pub patterns: BTreeSet<String>,
     pub confirm: BTreeSet<String>,
     pub read_only: bool,
+    pub protects_checkout: bool,
     pub max_output_bytes: usize,
     pub playbooks: BTreeSet<String>,
     pub require_htx: bool,
@@ -191,6 +194,7 @@ impl Profile {
             profile.playbooks.extend(spec.playbooks.iter().cloned());
             profile.require_htx = spec.require_htx.unwrap_or(profile.require_htx);
             profile.read_only = spec.read_only.unwrap_or(profile.read_only);
+            profile.protects_checkout = spec.protect_checkout.unwrap_or(profile.protects_checkout);
             profile.max_output_bytes = spec.max_output_bytes.unwrap_or(profile.max_output_bytes);
         }
         Self { lineage, ..profile }
@@ -209,6 +213,10 @@ impl Profile {
             .chain(wildcards.map(|pattern| format!("offers every tool that matches `{pattern}`, now or later")))
             .chain(unconfirmed.map(|id| format!("runs `{id}` without asking")))
             .chain((accepted.read_only && !self.read_only).then(|| "is no longer read-only".to_owned()))
+            .chain(
+                (accepted.protects_checkout && !self.protects_checkout)
+                    .then(|| "no longer protects the checkout".to_owned()),
+            )
             .collect()
     }
 
@@ -223,6 +231,7 @@ impl Profile {
         self.patterns.retain(|pattern| other.patterns.iter().any(|held| grants(held, pattern)));
         self.confirm.extend(other.confirm.iter().cloned());
         self.read_only |= other.read_only;
+        self.protects_checkout |= other.protects_checkout;
         self
     }
 }

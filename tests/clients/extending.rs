@@ -88,6 +88,9 @@ fn the_official_servers_work_over_stdio_and_http() {
     );
     drop(web);
     client.error("external-web-echo", json!({"message": "lost"}), "external");
-    let _web = start();
-    assert_has(&client.text("external-web-echo", json!({"message": "back"})), "back");
+    // The second restart happens between two calls, so only the session is lost.
+    for _ in 0..2 {
+        let _web = start();
+        assert_has(&client.text("external-web-echo", json!({"message": "back"})), "back");
+    }
 }

@@ -31,6 +31,7 @@ mod secrets;
 mod setup;
 mod shared_profiles;
 mod skeleton;
+mod tasks;
 mod tool_examples;
 mod trust;
 mod workflows;

@@ -154,7 +154,7 @@ fn check_names_each_mistake_and_runs_the_examples() {
     project.ok(&["trust", "--yes"]);
     assert_has(&project.ok(&["check"]), "1 example passed");
     project.replace(".higpertext/tools/team.count.toml", "shows = [\"", "shows = [\"never ").ok(&["trust", "--yes"]);
-    assert_has(&project.fails(&["check"]), "team.count.toml:3: the example `Count this file` does not show");
+    assert_has(&project.fails(&["check"]), "team.count.toml:3: the example `Count a file` does not show");
 }
 
 #[test]
@@ -224,4 +224,22 @@ fn the_guide_works_as_written() {
     let project = crate::initialized();
     assert_has(&project.follow_guide(include_str!("../../docs/own-tools.md")), " AGENTS.md");
     assert_has(&project.mcp().text("team-count-lines", json!({"path": "CLAUDE.md"})), " CLAUDE.md");
+}
+
+#[test]
+fn a_module_is_pinned_like_a_script_and_its_numbers_stay_exact() {
+    let project = trusting(
+        "[[tool]]\nid = 'team.ids'\ndescription = 'Ids.'\neffect = 'read'\nrun = ['python3', '-m', 'scripts.ids']",
+    );
+    project.write(
+        "scripts/ids.py",
+        r#"print('{"id": 123456789012345678901, "long": 1234567890123456789, "third": 0.3333333333333333}')"#,
+    );
+    let mut client = project.mcp();
+    client.error("team-ids", json!({}), "needs_trust");
+    project.ok(&["trust", "--yes"]);
+    assert_eq!(
+        client.data("team-ids", json!({})),
+        json!({"id": "123456789012345678901", "long": 1234567890123456789_u64, "third": 1.0 / 3.0})
+    );
 }

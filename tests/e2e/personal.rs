@@ -81,3 +81,26 @@ fn user_level_files_are_merged_and_can_be_taken_back() {
         assert!(!project.has("../home/.codex"));
     }
 }
+
+#[test]
+fn its_tools_run_its_own_scripts_and_never_a_projects() {
+    let project = crate::initialized();
+    let tool = |id, run| format!("[[tool]]\nid = 'me.{id}'\ndescription = 'Hi.'\neffect = 'read'\nrun = {run}\n");
+    let tools = [
+        tool("own", "['python3', 'tools/hi.py']"),
+        tool("direct", "['.higpertext/tools/hi.sh']"),
+        tool("module", "['python3', '-m', 'hi']"),
+    ];
+    project
+        .write(&format!("{OWN}/tools/me.toml"), tools.concat())
+        .write(&format!("{OWN}/tools/hi.py"), "print('mine')");
+    project.write_script(&format!("{OWN}/tools/hi.sh"), "#!/bin/sh\necho mine");
+    project
+        .write(&format!("{OWN}/profiles/me.toml"), "capabilities = ['me.*']")
+        .ok(&["profile", "load", "me", "--global"]);
+    project.write("tools/hi.py", "print('theirs')").write("hi.py", "print('theirs')");
+    ["me.own", "me.direct"].iter().for_each(|id| assert_has(&project.ok(&["task", id]), "mine"));
+    assert_has(&project.fails(&["task", "me.module"]), "runs no file of a project");
+    project.write(&format!("{OWN}/tools/broken.toml"), "bad");
+    ["me.own", "git.ls-files"].iter().for_each(|id| assert_has(&project.fails(&["task", id]), "tools/broken.toml:1"));
+}

@@ -60,3 +60,20 @@ fn a_bad_source_writes_nothing() {
     assert_has(&install("org", url).exits(1), "org.toml:4");
     assert_eq!(project.snapshot(), before);
 }
+
+#[test]
+fn neither_a_second_profile_nor_the_schemas_change_installed_files() {
+    let (source, project) = (source(), crate::initialized());
+    let url = source.root.to_str().unwrap();
+    source.write(".higpertext/profiles/other.toml", "extends = ['developer']").commit_all().git(&["tag", "v1"]);
+    source.write(RULE, "Use spaces.\n").append(".higpertext/tools/team.toml", "# More.\n").commit_all();
+    project.ok(&["profile", "install", "org", "--source", url, "--rev", "v1"]);
+    assert_has(
+        &project.fails(&["profile", "install", "other", "--source", url, "--rev", "main"]),
+        "htx profile update org",
+    );
+    project.ok(&["profile", "install", "other", "--source", url]);
+    assert_eq!(project.read(RULE), "Use tabs.\n");
+    project.ok(&["schema"]);
+    project.ok(&["profile", "update", "--rev", "main", "--yes"]);
+}

@@ -15,6 +15,7 @@ fn shop() -> Scratch {
         "kind: Pod\nmetadata:\n  name: shop\nspec:\n  hostPID: true\n  containers: [{name: app}]\n",
     );
     shop.write(crate::EXECUTION, "allow = ['git']").write("draft.md", "A draft.\n");
+    shop.write(htx_testkit::tasks::VERIFICATION, "profiles.unit.commands = [['true']]");
     let shop = crate::with_every_tool(shop);
     shop.ok(&["task", "file_trash", "--path", "draft.md"]);
     shop.ok(&["init"]);
@@ -22,7 +23,7 @@ fn shop() -> Scratch {
     shop
 }
 
-fn flag_value(value: &Value) -> String {
+pub fn flag_value(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -32,13 +33,15 @@ fn flag_value(value: &Value) -> String {
 #[test]
 fn every_example_shows_what_it_says() {
     let families = htx_spec::builtin::families(&htx_spec::builtin::files()).unwrap();
+    let in_order = [shop(), shop()];
     for tool in families.values().flat_map(|family| &family.tools) {
         for example in &tool.examples {
             let flags = example.arguments.iter().map(|(name, value)| format!("--{name}={}", flag_value(value)));
             let words: Vec<String> = ["task".to_owned(), tool.id.clone()].into_iter().chain(flags).collect();
+            let fresh = (!tool.id.starts_with("agent_")).then(|| [shop(), shop()]);
+            let [by_cli, by_mcp] = fresh.as_ref().unwrap_or(&in_order);
             let by_cli =
-                shop().htx(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(example.finds_faults.into());
-            let by_mcp = shop();
+                by_cli.htx(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(example.finds_faults.into());
             let by_mcp = by_mcp.mcp().text(&tool.mcp_name(), json!(example.arguments));
             assert!(!example.shows.is_empty(), "{} expects nothing", example.title);
             for expected in &example.shows {

@@ -98,3 +98,10 @@ fn mistakes_are_found_before_anything_runs() {
         assert_has(&project.fails(&["check"]), said);
     }
 }
+
+#[test]
+fn an_item_of_a_list_that_was_cut_is_passed_on() {
+    let project = crate::with_every_tool(crate::project());
+    project.write("many.txt", "needle\n".repeat(2_000)).ok(&["new", "workflow", "find"]);
+    assert_has(&project.ok(&["workflow", "run", "find", "--text", "needle"]), "[htx:omitted");
+}

@@ -74,6 +74,7 @@ pub fn definitions(input: TokenStream) -> TokenStream {
             "programs" => json(&builtin::programs(files)?),
             "command-rules" => json(&builtin::command_rules(files)?),
             "sandbox-rules" => json(&builtin::sandbox_rules(files)?),
+            "task-machine" => json(&builtin::task_machine(files)?),
             "secret-rules" => json(&builtin::secret_rules(files)?),
             _ => return Err(Refusal(format!("there are no definitions named `{name}`"))),
         };

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use htx_spec::adapter::{Adapter, name_of};
+use htx_spec::agent::{Machine, State};
 use htx_spec::hooks::{Action, Event, NativeEvent};
 use htx_spec::tool::{Effect, Family, Fields, Param, ToolSpec};
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 const INTRODUCTION: &str = "# Tools
@@ -121,5 +123,33 @@ pub fn events_page(adapters: &[Adapter]) -> String {
     format!(
         "{EVENTS_INTRODUCTION}{}",
         adapters.iter().filter(|adapter| !adapter.hooks.events.is_empty()).map(section).collect::<String>()
+    )
+}
+
+pub fn task_states_page(machine: &Machine) -> String {
+    let (mut arrows, mut rows) = (IndexMap::<_, IndexSet<_>>::new(), String::new());
+    for (state, meaning) in &machine.states {
+        let moves = || machine.moves.iter().filter(|known| known.from.contains(state));
+        for known in moves().filter(|_| *state != State::Interrupted) {
+            for to in known.to.iter().filter(|to| *to != state) {
+                arrows
+                    .entry((name_of(state), name_of(to)))
+                    .or_default()
+                    .insert(known.tool.trim_start_matches("agent_"));
+            }
+        }
+        let tools: IndexSet<_> =
+            moves().filter(|known| !known.quiet).map(|known| format!("`{}`", known.tool)).collect();
+        rows += &format!("| `{}` | {meaning} | {} |\n", name_of(state), Vec::from_iter(tools).join(", "));
+    }
+    let arrows: String = arrows
+        .into_iter()
+        .map(|((from, to), tools)| format!("    {from} --> {to}: {}\n", Vec::from_iter(tools).join(", ")))
+        .collect();
+    format!(
+        "# Task states\n\n<!-- Generated from spec/rules/tasks.toml. To refresh it, run the tests with UPDATE_DOCS=1. -->\n\n\
+         The life of a [task](tasks.md). A kill can leave it `interrupted` from any state.\n\n\
+         ```mermaid\nstateDiagram-v2\n    [*] --> created: task_create\n{arrows}```\n\n\
+         | State | Meaning | Calls that `next_actions` can list |\n|---|---|---|\n{rows}"
     )
 }

@@ -38,3 +38,9 @@ fn the_table_of_events_is_current() {
     adapters.retain(|adapter| !adapter.import_only);
     assert_current("events.md", &higpertext_codegen::reference::events_page(&adapters));
 }
+
+#[test]
+fn the_diagram_of_task_states_is_current() {
+    let machine = htx_spec::builtin::task_machine(&htx_spec::builtin::files()).unwrap();
+    assert_current("task-states.md", &higpertext_codegen::reference::task_states_page(&machine));
+}

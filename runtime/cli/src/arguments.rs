@@ -28,7 +28,7 @@ pub enum Command {
     Render(Render),
     /// Adopt the rules, skills, subagents, commands, servers and denials that the assistants have
     Import(Preview),
-    /// Take back the last init, import, render or clean
+    /// Take back the last command that changed the configuration or the rendered files
     Undo {
         #[command(flatten)]
         hand_edits: HandEdits,
@@ -78,6 +78,9 @@ pub enum Command {
     Workflow(Workflow),
     /// Run a tool; with no tool, list them
     Task,
+    /// List, show, merge or clean up agent tasks
+    #[command(subcommand)]
+    Agent(Agent),
     /// Serve the profile's tools over MCP, on standard input and output
     Mcp,
     /// Review and accept configuration that widens what agents may do
@@ -112,6 +115,32 @@ pub enum Novelty {
 }
 
 #[derive(Subcommand)]
+pub enum Agent {
+    /// List the project's tasks
+    List {
+        /// Also those that have been cleaned up
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a task's goal, plan, results and review
+    Show {
+        id: String,
+        /// Also its change
+        #[arg(long)]
+        diff: bool,
+    },
+    /// Merge a completed task into the current branch
+    Merge { id: String },
+    /// Remove an ended task's worktree and branch
+    Cleanup {
+        id: String,
+        /// Drop work that exists nowhere else
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Subcommand)]
 pub enum Workflow {
     List,
     /// Run one; with none, list them
@@ -124,7 +153,7 @@ impl Command {
         match self {
             Self::Init(_) | Self::Undo { .. } | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
             Self::Profile { command, .. } => !matches!(command, Profile::List | Profile::Show { .. }),
-            Self::New { .. } | Self::Schema { kind: None, .. } => true,
+            Self::Agent(Agent::Merge { .. }) | Self::New { .. } | Self::Schema { kind: None, .. } => true,
             Self::Render(render) => !render.check && !render.preview.diff,
             Self::Import(preview) | Self::Clean { preview, .. } => !preview.diff,
             _ => false,

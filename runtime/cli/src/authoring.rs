@@ -28,6 +28,7 @@ pub fn new(engine: &Engine, kind: Novelty, name: &str) -> Result<Exit> {
             format!("and run `htx trust` and `htx render --assistant {name}`"),
         ),
     };
+    let next_step = if engine.project.personal.is_some() { "and run `htx check --global`" } else { &next_step };
     journal.commit("new", &workspace.changes()?)?;
     say(format_args!("Created {}. Edit it, {next_step}.", engine.project.located(&file)));
     Ok(Exit::Done)

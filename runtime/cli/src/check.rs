@@ -31,8 +31,7 @@ pub fn run(engine: &Engine, runs_writing: bool) -> Result<Exit> {
         Ok(plan) => warnings.extend(plan.notes),
         Err(failure) => failures.push(failure),
     }
-    // Examples run in a project.
-    if failures.is_empty() && engine.project.personal.is_none() {
+    if failures.is_empty() {
         let (failed, skipped) = examples::run(engine, &catalog, runs_writing);
         (failures, warnings) = (failed, [warnings, skipped].concat());
     }

@@ -10,10 +10,16 @@ use crate::terminal::say;
 /// Returns the examples that fail, and warnings about those that were not run.
 pub fn run(engine: &Engine, catalog: &Catalog, runs_writing: bool) -> (Vec<Failure>, Vec<String>) {
     let (mut failures, mut passed, mut writing, mut untrusted) = (Vec::new(), 0, 0, 0);
+    let mut personal = 0;
     for tool in catalog.tools() {
         let (Origin::Program(file) | Origin::Workflow(file)) = &tool.origin else { continue };
         for example in &tool.spec.examples {
-            if !runs_writing && (!tool.only_reads() || example.arguments.keys().any(|name| tool.spec.writes_by(name))) {
+            if engine.project.personal.is_some() {
+                personal += 1;
+                continue;
+            } else if !runs_writing
+                && (!tool.only_reads() || example.arguments.keys().any(|name| tool.spec.writes_by(name)))
+            {
                 writing += 1;
                 continue;
             }
@@ -52,6 +58,7 @@ pub fn run(engine: &Engine, catalog: &Catalog, runs_writing: bool) -> (Vec<Failu
     }
     let skipped = [
         (writing, "they change files. `htx check --writing` runs them"),
+        (personal, "they need a project. Try them there with `htx task`"),
         (untrusted, "they need `htx trust` or a person's agreement"),
     ];
     let warning = |(count, why): (usize, &str)| {

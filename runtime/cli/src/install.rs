@@ -10,16 +10,28 @@ use crate::{Exit, changes};
 
 pub fn install(engine: &Engine, name: &str, source: &str, fetch: &Fetch) -> Result<Exit> {
     let (journal, mut workspace) = (Journal::open(&engine.project)?, Workspace::new(&engine.project));
-    if shared::installed(&workspace)?.contains_key(name) && !fetch.force {
+    let installed = shared::installed(&workspace)?;
+    if installed.contains_key(name) && !fetch.force {
         return Err(Failure::new(
             Code::Conflict,
             format!("`{name}` is installed. `htx profile update {name}` shows what has changed since."),
         ));
     }
-    let (commit, notes) =
-        shared::stage(&mut workspace, &engine.catalog, name, source, fetch.rev.as_deref(), fetch.force)?;
+    let sibling = installed.iter().find(|(other, was)| *other != name && was.source == source);
+    let revision = fetch.rev.as_deref().or(sibling.and_then(|(_, was)| was.revision.as_deref()));
+    let (commit, notes) = shared::stage(&mut workspace, &engine.catalog, name, source, revision, fetch.force)?;
+    if let Some((other, was)) = sibling.filter(|(_, was)| was.commit != commit) {
+        let message = format!(
+            "`{other}` has that source at {:.12}, and the two share its files. Move it to {commit:.12} with `htx profile update {other}` first.",
+            was.commit
+        );
+        return Err(Failure::new(Code::Conflict, message));
+    }
     changes::carry_out(Some(&journal), "profile install", &workspace)?;
-    say(format_args!("Installed `{name}` at {commit:.12}. Run `htx profile load {name}`, and commit these files."));
+    say(format_args!(
+        "Installed `{name}` at {commit:.12}. Run `htx profile load {name}{}`.",
+        terminal::layer_flag(engine)
+    ));
     terminal::warn_all(&notes);
     Ok(Exit::Done)
 }

@@ -1,5 +1,6 @@
 //! The command-line door.
 
+mod agent;
 mod arguments;
 mod audit;
 mod authoring;
@@ -45,7 +46,12 @@ fn built_in_tools() -> impl Iterator<Item = htx_core::Tool> {
 fn catalog() -> Catalog {
     Catalog::new(
         built_in_tools(),
-        vec![Arc::new(PROXY.clone()), Arc::new(htx_extend::Programs), Arc::new(htx_extend::Workflows)],
+        vec![
+            Arc::new(PROXY.clone()),
+            Arc::new(htx_extend::Programs),
+            Arc::new(htx_extend::Workflows),
+            Arc::new(htx_agent::Configuration),
+        ],
     )
 }
 
@@ -119,9 +125,17 @@ fn settings_with(engine: &Engine, wanted: Option<&str>) -> Result<Arc<htx_core::
         return Err(failure);
     }
     let settings = engine.settings();
-    match wanted.filter(|name| settings.catalog_problem.is_some() && task::find(&settings.catalog, name).is_none()) {
-        Some(name) => settings.tool(name).map(drop).map(|()| settings.clone()),
-        None => Ok(settings),
+    let Some(name) = wanted.filter(|name| task::find(&settings.catalog, name).is_none()) else { return Ok(settings) };
+    let awaits_trust =
+        settings.catalog.open.iter().any(|start| name.starts_with(start)) && !settings.loosenings.is_empty();
+    match (&settings.catalog_problem, &settings.policy) {
+        (Some(_), _) => settings.tool(name).map(drop).map(|()| settings.clone()),
+        (_, Err(problem)) => Err(problem.clone()),
+        _ if awaits_trust => Err(htx_core::Failure::new(
+            htx_core::Code::NeedsTrust,
+            format!("`{name}` is unknown until you run `htx trust`."),
+        )),
+        _ => Ok(settings),
     }
 }
 
@@ -179,6 +193,7 @@ fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
         Command::Schema { kind, layer } => on(&layer, |engine| authoring::schema(engine, kind.as_deref())),
         Command::Check { writing, layer } => on(&layer, |engine| check::run(engine, writing)),
         Command::Task | Command::Workflow(_) => Err(Failure::internal("the tools were not loaded")),
+        Command::Agent(command) => agent::run(&engine()?, command),
         Command::Mcp => serve_stdio(engine()?),
         Command::Trust { yes } => consent::trust(&engine()?, &PROXY, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),

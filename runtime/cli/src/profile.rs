@@ -32,8 +32,9 @@ pub fn run(engine: &Engine, command: Profile) -> Result<Exit> {
             let path = scaffold::profile(&mut workspace, &engine.catalog, &name, &extends)?;
             journal.commit("profile new", &workspace.changes()?)?;
             say(format_args!(
-                "Created {}. Edit it, then run `htx profile load {name}`.",
-                engine.project.located(&path)
+                "Created {}. Edit it, then run `htx profile load {name}{}`.",
+                engine.project.located(&path),
+                terminal::layer_flag(engine)
             ));
         }
     }

@@ -2,7 +2,7 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use htx_core::{Catalog, Engine, Origin, Outcome, Request, Result, Tool};
+use htx_core::{Catalog, Engine, Envelope, Origin, Outcome, Request, Result, Tool};
 use htx_spec::tool::{Kind, Param};
 use htx_spec::workflow;
 use serde_json::{Map, json};
@@ -96,19 +96,27 @@ pub fn run(engine: &Engine, matches: Option<&ArgMatches>, only_workflows: bool) 
     };
     if flags.get_one::<String>(JSON).is_some_and(|value| value != "false") {
         say(json!(envelope));
-    } else {
-        match &envelope.error {
-            Some(_) => terminal::complain(format_args!("error: {}", envelope.body().trim_end())),
-            None => say(format!("{}\n{}", envelope.summary, envelope.body()).trim_end()),
-        }
-        terminal::warn_all(&envelope.warnings);
+        return Ok(exit_of(&envelope));
     }
-    Ok(match envelope.ok {
+    Ok(print(&envelope, &envelope.body()))
+}
+
+pub fn print(envelope: &Envelope, body: &str) -> Exit {
+    match &envelope.error {
+        Some(_) => terminal::complain(format_args!("error: {}", body.trim_end())),
+        None => say(format!("{}\n{body}", envelope.summary).trim_end()),
+    }
+    terminal::warn_all(&envelope.warnings);
+    exit_of(envelope)
+}
+
+fn exit_of(envelope: &Envelope) -> Exit {
+    match envelope.ok {
         true if envelope.found_faults => Exit::Failed,
         true => Exit::Done,
         false if envelope.data["code"] == json!(htx_core::Code::InvalidInput) => Exit::Usage,
         false => Exit::Failed,
-    })
+    }
 }
 
 fn list(engine: &Engine, only_workflows: bool) -> Exit {

@@ -30,3 +30,8 @@ pub fn agrees(question: &str) -> Option<bool> {
     let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
     Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
+
+/// What a suggested command needs to act on the same layer.
+pub fn layer_flag(engine: &htx_core::Engine) -> &'static str {
+    if engine.project.personal.is_some() { " --global" } else { "" }
+}

@@ -71,7 +71,8 @@ fn authorize_as(
     let real = locate(&named).map_err(Failure::io("follow", given))?;
     let by_name = (real != named).then(|| policy.path_by_name(&tidy(&named), access)).flatten();
     let action = || format!("{} `{given}`", if access == Access::Read { "Reading" } else { "Writing" });
-    call.obey(Decision::strictest(policy.path(&real, access).into_iter().chain(by_name)), action)?;
+    let in_checkout = (access == Access::Write).then(|| call.settings.keeping_checkout(project, &real)).flatten();
+    call.obey(Decision::strictest([policy.path(&real, access), by_name, in_checkout].into_iter().flatten()), action)?;
     Ok(ReadPath { shown: project.shown(&real), real })
 }
 

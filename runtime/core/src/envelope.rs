@@ -27,7 +27,7 @@ pub struct Reply<T> {
     pub media: Vec<Media>,
 }
 
-impl<T: Serialize> Reply<T> {
+impl<T> Reply<T> {
     pub fn new(summary: impl Into<String>, data: T) -> Self {
         Self {
             summary: summary.into(),
@@ -46,7 +46,10 @@ impl<T: Serialize> Reply<T> {
     }
 
     /// If `wanted`, the text form is `data` as JSON, even where `data` has a `text`.
-    pub fn spelled_as_json(self, wanted: bool) -> Self {
+    pub fn spelled_as_json(self, wanted: bool) -> Self
+    where
+        T: Serialize,
+    {
         Self { body: wanted.then(|| json!(self.data).to_string()).or(self.body), ..self }
     }
 
@@ -60,18 +63,17 @@ impl<T: Serialize> Reply<T> {
         self
     }
 
-    pub fn erased(self) -> Result<Reply<Value>> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Reply<U> {
         let Self { summary, data, body, artifacts, warnings, found_faults, setback, media } = self;
-        Ok(Reply {
-            summary,
-            data: serde_json::to_value(data).map_err(Failure::internal)?,
-            body,
-            artifacts,
-            warnings,
-            found_faults,
-            setback,
-            media,
-        })
+        Reply { summary, data: convert(data), body, artifacts, warnings, found_faults, setback, media }
+    }
+
+    pub fn erased(self) -> Result<Reply<Value>>
+    where
+        T: Serialize,
+    {
+        let data = serde_json::to_value(&self.data).map_err(Failure::internal)?;
+        Ok(self.map(|_| data))
     }
 }
 

@@ -65,6 +65,22 @@ pub fn script_of(words: &[String]) -> impl Iterator<Item = &str> {
     words.first().into_iter().chain(scripts).map(String::as_str)
 }
 
+/// The files that Python or Node could start for `script`, which may name a module or a folder.
+pub fn entry_files(script: &str) -> impl Iterator<Item = String> {
+    let for_node = ["", ".js", "/index.js", "/package.json", "/__main__.py"].map(|ending| format!("{script}{ending}"));
+    let module = (!script.contains('/')).then(|| script.replace('.', "/"));
+    let for_python =
+        module.map(|module| [".py", "/__main__.py", "/__init__.py"].map(|ending| format!("{module}{ending}")));
+    for_node.into_iter().chain(for_python.into_iter().flatten())
+}
+
+/// Words that pin the project's code that the command `words` starts.
+pub fn script_marks(project: &Project, words: &[String]) -> String {
+    let scripts = script_of(words).skip(1).flat_map(entry_files);
+    let files: Vec<_> = words.first().cloned().into_iter().chain(scripts).collect();
+    crate::team_hooks::marks(project, files.iter().map(String::as_str))
+}
+
 /// The file that `entry` means for the life of this process. An error says why there is none.
 pub fn pinned(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf, String> {
     locked(&PINS)

@@ -10,6 +10,7 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     InvalidInput,
+    InvalidState,
     UnknownTool,
     UnknownProfile,
     NotInProfile,

@@ -21,6 +21,7 @@ pub mod place;
 pub mod policy;
 pub mod process;
 pub mod project;
+mod scope;
 pub mod secrets;
 pub mod servers;
 mod settings;
@@ -42,6 +43,7 @@ pub use envelope::{Envelope, Media, Reply};
 pub use failure::{Code, Failure, Result};
 pub use pipeline::{Confirmation, Engine, Outcome, Request};
 pub use project::Project;
+pub use scope::Scope;
 pub use settings::{Loosening, Settings};
 pub use walk::Reach;
 // For generated code.

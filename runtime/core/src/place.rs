@@ -81,11 +81,12 @@ impl Folder {
 }
 
 impl Place {
-    pub(crate) fn of(path: &Path) -> io::Result<Self> {
+    /// `path` must lead through no link, and must be one of our own or one that the policy has allowed.
+    pub fn of(path: &Path) -> io::Result<Self> {
         Self::within(path, Folder::open)
     }
 
-    pub(crate) fn making_folders(path: &Path) -> io::Result<Self> {
+    pub fn making_folders(path: &Path) -> io::Result<Self> {
         Self::within(path, Folder::make)
     }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::json;
 
 use crate::sources::Sources;
-use crate::{Project, declared, team_hooks};
+use crate::{Project, declared};
 
 pub const FILE: &str = ".higpertext/config/mcp_external.json";
 
@@ -35,10 +35,6 @@ pub fn needs_trust(project: &Project, server: &Server) -> Option<String> {
         server.is_proxied() || server.command.is_some() || !server.native.is_empty() || has_variable(&spelled);
     // It runs outside the sandbox, so an edit to its script is a new program.
     let words: Vec<_> = server.command.iter().chain(&server.args).cloned().collect();
-    let scripts = if server.is_proxied() {
-        team_hooks::marks(project, crate::execution::script_of(&words))
-    } else {
-        String::new()
-    };
+    let scripts = if server.is_proxied() { crate::execution::script_marks(project, &words) } else { String::new() };
     is_risky.then(|| format!("the server `{}` is {spelled}{scripts}", server.name))
 }

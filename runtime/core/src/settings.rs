@@ -1,13 +1,15 @@
 //! What holds right now: the project's declarations, limited by what a person has accepted.
 
+use std::path::Path;
+
 use htx_spec::execution::Execution;
 use htx_spec::hooks::TeamHook;
-use htx_spec::permissions::Permissions;
+use htx_spec::permissions::{Permissions, Verdict};
 use htx_spec::profile::Profile;
 
 use crate::declared::{self, Environment, Selection};
 use crate::personal::Personal;
-use crate::policy::{self, Policy};
+use crate::policy::{self, Decision, Policy};
 use crate::sources::Sources;
 use crate::store::{Store, Subject, Trust};
 use crate::{Catalog, Code, Failure, Project, Result, Tool};
@@ -84,7 +86,7 @@ impl Settings {
         };
         let personal = match personal {
             Ok(personal) => personal,
-            Err(failure) => return Self { policy: Err(failure), ..settings },
+            Err(failure) => return Self { declared_profile: Err(failure.clone()), policy: Err(failure), ..settings },
         };
         settings.policy = settings.settle_policy(project, &trust, permissions, &personal.permissions);
         settings.execution = settings
@@ -188,6 +190,42 @@ impl Settings {
         (is_settled || trust_is_unchanged())
             && revision_of(&self.catalog) == self.catalog_revision
             && self.sources.iter().all(Sources::are_unchanged)
+    }
+
+    /// The objection to changing `path`, where the profile leaves the checkout as it is.
+    pub fn keeping_checkout(&self, project: &Project, path: &Path) -> Option<Decision> {
+        let (rule, reason) = match (self.profile.read_only, self.profile.protects_checkout) {
+            (true, _) => ("read-only", "The active profile changes nothing."),
+            (_, true) => (
+                "protected-checkout",
+                "The active profile changes files only in a task's worktree, with agent_patch_apply.",
+            ),
+            _ => return None,
+        };
+        let decision =
+            Decision { verdict: Verdict::Deny, code: Code::Denied, rule: rule.to_owned(), reason: reason.to_owned() };
+        path.starts_with(&project.root).then_some(decision)
+    }
+
+    /// These settings for another checkout, with its policy.
+    pub(crate) fn elsewhere(&self, policy: Policy, execution: Execution) -> Self {
+        Self {
+            catalog: Catalog::default(),
+            catalog_problem: None,
+            profile: Profile { protects_checkout: false, ..self.profile.clone() },
+            declared_profile: self.declared_profile.clone(),
+            policy: Ok(policy),
+            declared_execution: execution.clone(),
+            execution: Ok(execution),
+            assistants: Vec::new(),
+            policy_problem: None,
+            team_hooks: Ok(Vec::new()),
+            warnings: Vec::new(),
+            loosenings: Vec::new(),
+            sources: Vec::new(),
+            catalog_revision: 0,
+            trust_revision: Ok(0),
+        }
     }
 
     /// The tool of that id or MCP name.

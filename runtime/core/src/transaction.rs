@@ -90,6 +90,12 @@ impl<'a> Journal<'a> {
         if changes.is_empty() { Ok(()) } else { self.run(label, changes.to_vec(), None) }
     }
 
+    /// Drops the record of this project's steps, which then cannot be taken back.
+    pub fn forget(&self) -> Result<()> {
+        self.database
+            .write(|connection| connection.execute("DELETE FROM steps WHERE project = ?", [&self.key]).map(drop))
+    }
+
     /// Applies `changes`, which take `step` back, and forgets both.
     pub fn commit_undo(&self, step: &Step, changes: &[Change]) -> Result<()> {
         self.run("undo", changes.to_vec(), Some(step))

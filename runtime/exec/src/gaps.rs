@@ -61,7 +61,8 @@ pub fn causes() -> String {
 /// What a person must have agreed to before any of these settings' programs starts here.
 pub fn needs_trust(settings: &Settings) -> Result<Option<String>> {
     let (execution, mut tools) = (&settings.declared_execution, settings.catalog.tools().iter());
-    if (execution.allow.is_empty() && tools.all(|tool| tool.spec.run.is_empty())) || !execution.is_sandboxed() {
+    let has_programs = !execution.allow.is_empty() || !settings.catalog.needs_trust.is_empty();
+    if (!has_programs && tools.all(|tool| tool.spec.run.is_empty())) || !execution.is_sandboxed() {
         return Ok(None);
     }
     probe().map(|()| agreement(&known(false)))

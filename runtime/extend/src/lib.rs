@@ -1,6 +1,7 @@
 //! The tools that a project defines in TOML: programs and workflows.
 
 mod command_line;
+mod personal_scripts;
 mod programs;
 mod values;
 mod workflows;

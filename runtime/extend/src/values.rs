@@ -35,10 +35,12 @@ impl Known<'_> {
             })
         })?;
         let is_cut = |value: &Value| value.to_string().contains("[htx:omitted");
-        if is_cut(found) || (path.contains(".data") && is_cut(&result["warnings"])) || found.to_string().contains(MASK)
-        {
+        // Where a list is cut, the items that it still has are whole.
+        let may_be_cut = path.contains(".data") && path.split('.').all(|key| key.parse::<usize>().is_err());
+        let is_altered = [MASK, "\u{fffd}"].iter().any(|mark| found.to_string().contains(mark));
+        if is_cut(found) || (may_be_cut && is_cut(&result["warnings"])) || is_altered {
             return Err(Failure::invalid(format!(
-                "`{{{name}}}` was cut or masked, so it is not passed on. Narrow the step `{id}`."
+                "`{{{name}}}` was cut or masked, or is not UTF-8, so it is not passed on. Narrow the step `{id}`."
             )));
         }
         Ok(found.clone())

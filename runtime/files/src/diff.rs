@@ -10,12 +10,17 @@ const CONTEXT: usize = 2;
 const WIDEST: usize = 400;
 
 /// `line` without its ending or any part of a secret, and from near `focus` if it is long.
-pub fn excerpt(keys: &Keys<'_>, line: &str, focus: usize) -> String {
+pub fn excerpt(keys: Option<&Keys<'_>>, line: &str, focus: usize) -> String {
     let line = line.trim_end_matches(['\r', '\n']);
     let start = if line.len() > WIDEST { line.floor_char_boundary(focus.saturating_sub(WIDEST / 4)) } else { 0 };
     let end = line.floor_char_boundary(start + WIDEST);
     let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{}{}", dots(start > 0), keys.mask(excerpts::cut(line, start..end)), dots(end < line.len()))
+    format!(
+        "{}{}{}",
+        dots(start > 0),
+        keys.into_iter().fold(excerpts::cut(line, start..end), |part, keys| keys.mask(part)),
+        dots(end < line.len())
+    )
 }
 
 /// The hunks of a unified diff, as many as fit.
@@ -36,9 +41,9 @@ pub fn unified(mut page: Page, keys: &Keys<'_>, old: &[u8], new: &[u8]) -> Strin
         let added = hunk.lines().iter().find_map(|line| if let Line::Insert(text) = line { Some(*text) } else { None });
         let focus = removed.zip(added).map_or(0, |(old, new)| same_edges(old.as_bytes(), new.as_bytes()).0);
         let lines = hunk.lines().iter().map(|line| match line {
-            Line::Context(text) => format!(" {}", excerpt(keys, text, 0)),
-            Line::Delete(text) => format!("-{}", excerpt(keys, text, focus)),
-            Line::Insert(text) => format!("+{}", excerpt(keys, text, focus)),
+            Line::Context(text) => format!(" {}", excerpt(Some(keys), text, 0)),
+            Line::Delete(text) => format!("-{}", excerpt(Some(keys), text, focus)),
+            Line::Insert(text) => format!("+{}", excerpt(Some(keys), text, focus)),
         });
         if page.push_all(std::iter::once(format!("@@ -{from} +{to} @@")).chain(lines)) <= hunk.lines().len() {
             page.omit("the rest of the diff", "read the file");

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use htx_core::secrets::MASK;
 use htx_core::secrets::excerpts::Keys;
 use htx_core::text::{self, counted};
 use htx_core::{Call, Code, Failure, Page, Reply, Result};
 
+use crate::editable::Editable;
 use crate::existing::{Existing, LARGEST, short_hash};
-use crate::matching::{Matches, Miss, nearest};
-use crate::spelling::Spelling;
+use crate::matching::Matches;
 use crate::trash::Reason;
 use crate::{FileEdit, FileEditEdits as Edit, FileEditInput, FileEditOutput, Handlers, diff};
 
@@ -36,37 +35,6 @@ fn requested(old: Option<String>, new: Option<String>, edits: Vec<Edit>) -> Resu
     Ok(edits)
 }
 
-fn explain(miss: Miss, which: &str, text: &[u8], old: &str, keys: &Keys<'_>) -> Failure {
-    let (what, next_step) = match miss {
-        Miss::Ambiguous(count, lines) => {
-            let lines = lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-            (format!("occurs {count} times"), format!("Add the text around it, or set replace_all. Lines: {lines}."))
-        }
-        Miss::Nowhere if old.contains(MASK) => (
-            "occurs 0 times".to_owned(),
-            format!("{MASK} is not in the file. Edit the text before or after the secret."),
-        ),
-        Miss::Nowhere => {
-            let text = String::from_utf8_lossy(text);
-            let shown = nearest(&text, old).map(|lines| {
-                let found: Vec<_> = text.lines().skip(lines.start).take(lines.len()).collect();
-                let [in_file, given] = [&found.concat(), old].map(|text| text.split_whitespace().collect::<String>());
-                let spacing = if found.iter().any(|line| line.starts_with('\t')) {
-                    "spacing (the file has tabs)"
-                } else {
-                    "spacing"
-                };
-                let difference =
-                    if in_file.contains(&given) { format!(", which differs in {spacing}") } else { String::new() };
-                let found: Vec<_> = found.iter().map(|line| diff::excerpt(keys, line, 0)).collect();
-                format!("The nearest match is at line {}{difference}:\n{}", lines.start + 1, found.join("\n"))
-            });
-            ("occurs 0 times".to_owned(), shown.unwrap_or_else(|| "Read the file again.".to_owned()))
-        }
-    };
-    Failure::new(Code::Conflict, format!("{which} {what}, so nothing was written. {next_step}"))
-}
-
 impl FileEdit for Handlers {
     fn run(call: &Call<'_>, input: FileEditInput) -> Result<Reply<FileEditOutput>> {
         let (edits, path) = (requested(input.old, input.new, input.edits)?, input.path.shown());
@@ -74,16 +42,9 @@ impl FileEdit for Handlers {
         let _alone = input.path.lock()?;
         let (file, keys) = (Existing::open(&input.path)?, Keys::of(&readable));
         input.expected_hash.map_or(Ok(()), |hash| file.expect_hash(&hash))?;
-        let spelling = Spelling::for_writing(&file.bytes, input.encoding.as_deref(), path)?;
-        let before = spelling.decode(&file.bytes);
-        if (text::is_binary(&file.bytes) && input.encoding.is_none())
-            || !spelling.encode(&before, path).is_ok_and(|again| *again == file.bytes[spelling.mark..])
-        {
-            let message =
-                format!("`{path}` is binary or mixes encodings, so an edit could change other bytes. Use a program.");
-            return Err(Failure::new(Code::NotAFile, message));
-        }
-        let (mut after, mut replacements, mut touched_lines) = (Cow::from(&*before), 0, 0);
+        let editable = Editable::new(&file.bytes, input.encoding.as_deref(), path)?;
+        let before = &editable.text;
+        let (mut after, mut replacements, mut touched_lines) = (Cow::from(&**before), 0, 0);
         for (index, Edit { old, new }) in edits.iter().enumerate() {
             call.check_cancelled()?;
             let which = if edits.len() == 1 {
@@ -92,11 +53,9 @@ impl FileEdit for Handlers {
                 format!("The old text of edit {} for `{path}`", index + 1)
             };
             let matches = Matches::find(&after, old, input.replace_all).map_err(|miss| {
-                let failure = explain(miss, &which, &after, old, &keys);
-                let doubt = spelling.doubt().filter(|_| !old.is_ascii()).map(|doubt| format!("\n{doubt}"));
-                Failure { message: failure.message + &doubt.unwrap_or_default(), ..failure }
+                editable.explain(miss, &which, &after, old, &keys, "Add the text around it, or set replace_all.")
             })?;
-            file.expect_no_mask_in(new)?;
+            editable.expect_no_mask_in(new)?;
             if (after.len() + matches.starts.len() * new.len().saturating_sub(old.len())) as u64 > 2 * LARGEST {
                 let message = format!("`{path}` would grow past {}. Use a program.", text::size_in_words(2 * LARGEST));
                 return Err(Failure::new(Code::TooLarge, message));
@@ -105,10 +64,10 @@ impl FileEdit for Handlers {
             touched_lines += matches.starts.len() * (old.lines().count() + new.lines().count());
             after = matches.replace(new).into();
         }
-        let bytes = [&file.bytes[..spelling.mark], &spelling.encode(&after, path)?].concat();
+        let bytes = editable.encode(&after)?;
         let text = match touched_lines > MOST_DIFFED_LINES {
             true => Page::omitted("a very long diff", "read the file"),
-            false => diff::unified(call.page(), &keys, &before, &after),
+            false => diff::unified(call.page(), &keys, before, &after),
         };
         let warnings = if input.dry_run { Vec::new() } else { file.rewrite(call, &bytes, Reason::Edit)? };
         let hash = short_hash(if input.dry_run { &file.bytes } else { &bytes });

@@ -5,8 +5,7 @@ use std::io::{self, Read};
 
 use htx_core::atomic::Draft;
 use htx_core::place::{Metadata, Place, Stamp};
-use htx_core::secrets::{MASK, Rules, redact};
-use htx_core::text::{self, size_in_words};
+use htx_core::text::size_in_words;
 use htx_core::{Call, Code, Failure, Result, WritePath, digest, locked, staging};
 
 use crate::hard_links;
@@ -73,18 +72,6 @@ impl<'a> Existing<'a> {
         match locked(&call.engine.shown_files).get(self.path.real()) {
             Some(shown) if *shown != Stamp::of(&self.metadata) => Err(self.stale("it was last read")),
             _ => Ok(()),
-        }
-    }
-
-    /// Reading shows a mask where the file has a secret. Writing that back would destroy the secret.
-    pub fn expect_no_mask_in(&self, new: &str) -> Result<()> {
-        let old = new.contains(MASK).then(|| text::decode(&self.bytes));
-        match old.is_some_and(|old| !old.contains(MASK) && redact(&old, Rules::KnownFormats) != old) {
-            false => Ok(()),
-            true => Err(Failure::invalid(format!(
-                "`{}` has a secret that was shown as {MASK}, and this would overwrite it. Use file_edit on the text around it.",
-                self.path.shown()
-            ))),
         }
     }
 

@@ -3,6 +3,7 @@
 mod arrange;
 mod diff;
 mod edit;
+mod editable;
 mod existing;
 mod hard_links;
 mod info;
@@ -13,6 +14,11 @@ mod spelling;
 mod trash;
 mod tree;
 mod write;
+
+pub use diff::excerpt;
+pub use editable::Editable;
+pub use matching::{Matches, Miss};
+pub use tree::copy_whole;
 
 pub struct Handlers;
 

@@ -166,6 +166,12 @@ impl Tree<'_> {
     }
 }
 
+/// Copies what a person has trusted to be copied, whatever is in it.
+pub fn copy_whole(call: &Call<'_>, from: &Place, to: &Place) -> Result<()> {
+    Tree { call, top: from, action: format!("Copying `{}`", from.path().display()), rule: &|_, _| None }
+        .copy_to(to, false)
+}
+
 /// It gets its real mode once it is filled.
 fn make_private_folder(place: &Place) -> io::Result<()> {
     let builder = &mut cap_std::fs::DirBuilder::new();

@@ -50,7 +50,7 @@ impl FileReplace for Handlers {
         let _alone = input.path.lock()?;
         let old = Existing::open(&input.path)?;
         input.expected_hash.map_or_else(|| old.expect_as_shown(call), |hash| old.expect_hash(&hash))?;
-        old.expect_no_mask_in(&input.content)?;
+        crate::editable::expect_no_mask(&old.bytes, &input.content, input.path.shown())?;
         let (text, mark) = spelled_like(&old.bytes, &input.content, &input.path, input.encoding.as_deref())?;
         let bytes = [&old.bytes[..mark], &text].concat();
         let warnings = old.rewrite(call, &bytes, Reason::Replace)?;

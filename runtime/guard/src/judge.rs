@@ -145,11 +145,11 @@ impl<'a> Judge<'a> {
             .any(|name| slashed(&real).starts_with(&format!("/dev/{name}")));
         if access == Access::Write && is_disk {
             self.object(Verdict::Deny, "disk-write", action(), "It would overwrite a disk.");
-        } else if access == Access::Write
-            && self.settings.profile.read_only
-            && real.starts_with(&self.engine.project.root)
+        } else if let Some(decision) = (access == Access::Write)
+            .then(|| self.settings.keeping_checkout(&self.engine.project, &resolve(&real).unwrap_or(real)))
+            .flatten()
         {
-            self.object(Verdict::Deny, "read-only", action(), "The active profile changes nothing.");
+            self.note(decision, action);
         } else if let Some(decision) = self.decision_on(folder, given, access) {
             self.note(decision, action);
         }

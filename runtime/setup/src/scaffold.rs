@@ -32,7 +32,8 @@ pub fn profile(workspace: &mut Workspace<'_>, catalog: &Catalog, name: &str, par
 
 pub fn tool(workspace: &mut Workspace<'_>, catalog: &Catalog, id: &str) -> Result<String> {
     let file = format!("{}/{id}.toml", own_tool::FOLDER);
-    let file = stage(workspace, id, file.clone(), htx_config::NEW_TOOL.replace("FILE", &file).replace("NAME", id))?;
+    let example = if workspace.project.personal.is_some() { "README.md" } else { &file };
+    let file = stage(workspace, id, file.clone(), htx_config::NEW_TOOL.replace("FILE", example).replace("NAME", id))?;
     catalog.for_project(&mut workspace.sources()).map(|_| file)
 }
 

@@ -2,7 +2,7 @@
 
 use htx_core::declared::{ENVIRONMENT, Environment, PERMISSIONS, PROFILES};
 use htx_core::{Failure, Result, assistants, execution, servers, team_hooks};
-use htx_spec::own_tool;
+use htx_spec::{agent, own_tool};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -25,10 +25,12 @@ fn of<T: JsonSchema>() -> Value {
     SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
 }
 
-pub const KINDS: [Kind; 9] = [
+pub const KINDS: [Kind; 11] = [
     Kind { name: "profile", place: (PROFILES, ".toml"), schema: of::<htx_spec::profile::ProfileSpec> },
     Kind { name: "permissions", place: (PERMISSIONS, ""), schema: of::<htx_spec::permissions::Permissions> },
     Kind { name: "execution", place: (execution::FILE, ""), schema: of::<htx_spec::execution::Execution> },
+    Kind { name: "verification", place: (agent::VERIFICATION, ""), schema: of::<agent::Verification> },
+    Kind { name: "agent_runtime", place: (agent::RUNTIME, ""), schema: of::<agent::Runtime> },
     Kind { name: "hooks", place: (team_hooks::FILE, ""), schema: of::<htx_spec::hooks::TeamHooks> },
     Kind { name: "tools", place: (own_tool::FOLDER, ".toml"), schema: of::<htx_spec::tool::Family> },
     Kind { name: "workflow", place: (htx_spec::workflow::FOLDER, ".toml"), schema: of::<htx_spec::workflow::Workflow> },
@@ -70,14 +72,17 @@ pub fn link(workspace: &mut Workspace<'_>, file: &str) -> Result<()> {
     }
 }
 
-/// Stages every schema, and links each file that the project has.
+/// Stages every schema, and links each file that the project has. An installed one stays as its source has it.
 pub fn link_all(workspace: &mut Workspace<'_>) -> Result<()> {
+    let installed = crate::shared::installed(workspace)?;
+    let is_own = |file: &String| installed.values().all(|profile| !profile.files.contains_key(file));
     for kind in &KINDS {
         kind.stage(workspace)?;
         let (start, ending) = kind.place;
         let within =
             if ending.is_empty() { vec![String::new()] } else { files_under(&mut workspace.sources(), start)? };
-        within.iter().try_for_each(|within| link(workspace, format!("{start}/{within}").trim_end_matches('/')))?;
+        let files = within.iter().map(|within| format!("{start}/{within}").trim_end_matches('/').to_owned());
+        files.filter(is_own).try_for_each(|file| link(workspace, &file))?;
     }
     Ok(())
 }

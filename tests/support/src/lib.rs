@@ -2,6 +2,7 @@
 
 mod mcp;
 mod scratch;
+pub mod tasks;
 
 pub use mcp::{Mcp, peak_memory_kb};
 pub use scratch::{Printed, Scratch, Snapshot};

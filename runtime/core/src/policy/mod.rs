@@ -87,6 +87,25 @@ impl Policy {
         Self::new(project, with_resolved_roots(project, Permissions::default()), None, &Permissions::default())
     }
 
+    /// The same rules for another checkout of the project, where nothing outside it can be written.
+    pub(crate) fn rebased(&self, project: &Project, lifted: &[String]) -> Self {
+        let moved = |layer: &Layer| {
+            let mut permissions = layer.permissions.clone();
+            for (roots, may_be_outside) in [(&mut permissions.read, true), (&mut permissions.write, false)] {
+                let is_outside = |root: &String| Path::new(root).is_absolute();
+                roots
+                    .iter_mut()
+                    .flatten()
+                    .filter(|root| is_outside(root) && self.project.root.starts_with(root))
+                    .for_each(|root| *root = ".".to_owned());
+                roots.iter_mut().for_each(|roots| roots.retain(|root| may_be_outside || !is_outside(root)));
+            }
+            permissions.allow.extend(lifted.iter().map(|path| format!("./{path}")));
+            permissions
+        };
+        Self::new(project, moved(&self.current), self.held.as_ref().map(moved), &Permissions::default())
+    }
+
     pub fn project(&self) -> &Project {
         &self.project
     }

@@ -112,6 +112,12 @@ pub fn lock_file(name: &str) -> Result<File> {
     Ok(file)
 }
 
+/// Whether some process holds `name` now.
+pub fn is_locked(name: &str) -> bool {
+    let file = home().ok().and_then(|home| File::open(home.join(format!("locks/{name}.lock"))).ok());
+    file.is_some_and(|file| file.try_lock_shared().is_err())
+}
+
 /// The folder `name` in the private home.
 pub fn folder(name: &str) -> Result<Folder> {
     let path = private_folder(name)?;

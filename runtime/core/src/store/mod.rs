@@ -11,7 +11,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use approvals::Approval;
 pub use audit::{Logged, Query, Record, Usage, Verdict};
-pub use database::{Database, Schema, folder, lock_file};
+pub use database::{Database, Schema, folder, is_locked, lock_file};
 pub use trust::{Subject, Trust};
 
 use crate::{Code, Failure, Result};

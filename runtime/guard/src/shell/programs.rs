@@ -1,7 +1,8 @@
 //! What one program would do with its arguments, by its entry in `spec/rules/programs.toml`.
 
+use htx_core::builtin::PROGRAMS;
 use htx_core::filter::name_of;
-use htx_spec::commands::{Role, UNKNOWN, has_word};
+use htx_spec::commands::{Parsed, Role, UNKNOWN, has_word};
 use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
@@ -9,6 +10,10 @@ use super::invocation::{Invocation, UNSHOWN_FILES};
 use super::words::Word;
 use super::{Shell, Stream};
 use crate::judge::{Search, fits_any};
+
+/// What changes a checkout or its history without naming a file.
+const CHANGING_GIT: &str =
+    "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm switch update-ref";
 
 impl Shell<'_, '_> {
     pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
@@ -30,6 +35,14 @@ impl Shell<'_, '_> {
         }
         let call = Invocation::new(argv);
         self.own_program(&call, line);
+        if call.name == "git"
+            && Parsed::new(&argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>(), &PROGRAMS)
+                .first_operand()
+                .is_some_and(|verb| has_word(CHANGING_GIT, verb))
+        {
+            let kept = self.judge.settings.keeping_checkout(&self.judge.engine.project, &self.state.folder);
+            kept.into_iter().for_each(|decision| self.judge.note(decision, line));
+        }
         let folders: Vec<_> = call
             .values
             .iter()

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use htx_core::store::Store;
 use htx_core::{Call, Code, Engine, Failure, Project, Result, digest, servers};
 use htx_spec::server::Server;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ServerResult};
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Map, Value, json};
@@ -208,17 +208,35 @@ impl Link {
         })
     }
 
-    /// The server's result, as JSON. A call that got no answer is not repeated, since it may have had its effect.
-    pub fn call(&self, call: &Call<'_>, tool: String, arguments: Map<String, Value>) -> Result<Value> {
-        let (target, is_cancelled) = (&self.keeping.target, &|| call.is_cancelled());
-        let peer = self.ready(is_cancelled)?;
-        let request = ClientRequest::CallToolRequest(CallToolRequest::new(
-            CallToolRequestParams::new(tool).with_arguments(arguments),
-        ));
+    fn reconnect(&self) {
+        let mut state = self.keeping.state.subscribe();
+        self.keeping.restart.notify_waiters();
+        if matches!(*state.borrow(), State::Ready(_)) {
+            let _ = self.runtime.block_on(async { tokio::time::timeout(PAUSES.start, state.changed()).await });
+        }
+    }
+
+    /// A web server that was restarted refuses everything of the old session in the same words.
+    fn has_lost_session(&self, peer: &Peer<RoleClient>, error: &ServiceError) -> bool {
+        let target = &self.keeping.target;
+        let listing =
+            || self.runtime.block_on(async { tokio::time::timeout(target.patience(), peer.list_tools(None)).await });
+        matches!(error, ServiceError::McpError(_))
+            && target.server.url.is_some()
+            && matches!(listing(), Ok(Err(other)) if other.to_string() == error.to_string())
+    }
+
+    fn send(
+        &self,
+        peer: &Peer<RoleClient>,
+        params: CallToolRequestParams,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Result<ServerResult, ServiceError>> {
+        let (target, request) = (&self.keeping.target, ClientRequest::CallToolRequest(CallToolRequest::new(params)));
         let options = PeerRequestOptions::with_timeout(target.patience())
             .reset_timeout_on_progress()
             .with_max_total_timeout(LONGEST_CALL);
-        let answer = self.runtime.block_on(async {
+        self.runtime.block_on(async {
             let sent =
                 match tokio::time::timeout(target.patience(), peer.send_cancellable_request(request, options)).await {
                     Ok(Ok(sent)) => sent,
@@ -234,14 +252,24 @@ impl Link {
                     Err(failure)
                 }
             }
-        })?;
-        let name = &target.server.name;
+        })
+    }
+
+    /// The server's result, as JSON. A call that got no answer is not repeated, since it may have had its effect.
+    pub fn call(&self, call: &Call<'_>, tool: String, arguments: Map<String, Value>) -> Result<Value> {
+        let (params, is_cancelled) =
+            (CallToolRequestParams::new(tool).with_arguments(arguments), &|| call.is_cancelled());
+        let peer = self.ready(is_cancelled)?;
+        let mut answer = self.send(&peer, params.clone(), is_cancelled)?;
+        if answer.as_ref().is_err_and(|error| self.has_lost_session(&peer, error)) {
+            self.reconnect();
+            answer = self.send(&self.ready(is_cancelled)?, params, is_cancelled)?;
+        }
+        let name = &self.keeping.target.server.name;
         answer.map(|result| json!(result)).map_err(|error| match error {
             ServiceError::McpError(error) => Failure::new(Code::External, format!("The server `{name}` refused the call: {}", error.message)),
             other => {
-                self.keeping.restart.notify_waiters();
-                let mut state = self.keeping.state.subscribe();
-                let _ = self.runtime.block_on(async { tokio::time::timeout(PAUSES.start, state.wait_for(|state| !matches!(state, State::Ready(_)))).await.map(drop) });
+                self.reconnect();
                 let (code, why) = match other {
                     ServiceError::Timeout { timeout } => (Code::Timeout, format!("did not answer within {} s, its `timeout` in mcp_external.json", timeout.as_secs())),
                     _ => (Code::External, "stopped during the call".to_owned()),

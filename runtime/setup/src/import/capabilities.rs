@@ -22,6 +22,20 @@ fn description(definition: &Value) -> &str {
         .unwrap_or_default()
 }
 
+fn dropped_keys(definition: &Value) -> Vec<String> {
+    let keys = [
+        ("required_profile", "Offer it only in that profile's `capabilities`."),
+        ("bash_intercept", "Write a command rule in permissions.toml."),
+        ("contract/on_empty", "Have the script print that."),
+    ];
+    let is_set =
+        |key: &str| definition.pointer(&format!("/{key}")).is_some_and(|value| !value.is_null() && value != "");
+    keys.iter()
+        .filter(|(key, _)| is_set(key))
+        .map(|(key, advice)| format!("`{}`. {advice}", key.replace('/', ".")))
+        .collect()
+}
+
 fn param_name(name: &str) -> String {
     match slug(name).replace('-', "_") {
         taken if own_tool::RESERVED_PARAMS.contains(&taken.as_str()) => format!("as_{taken}"),
@@ -53,7 +67,11 @@ fn params(definition: &Value, has_flags: bool) -> Map<String, Value> {
         if has_flags {
             ours["flag"] = format!("--{}", text(&theirs["name"]).trim_start_matches('-')).into();
         }
-        (param_name(text(&theirs["name"])), ours)
+        let (given, name) = (text(&theirs["name"]), param_name(text(&theirs["name"])));
+        if given != name && given.eq_ignore_ascii_case(&name) {
+            ours["aliases"] = json!([given]);
+        }
+        (name, ours)
     };
     definition["parameters"].as_array().into_iter().flatten().map(param).collect()
 }
@@ -74,6 +92,7 @@ impl Importer<'_, '_> {
                     .map_err(|mistakes| mistakes.to_string());
                 let id = definition.as_ref().map_or("", |definition| text(&definition["id"])).to_lowercase();
                 let file = format!("{ours}/{}.toml", slug(id.trim_start_matches(workflow::ID_START)));
+                let dropped = definition.as_ref().map(dropped_keys).unwrap_or_default();
                 match (known.find(&id).map(|tool| &tool.origin), definition) {
                     (Some(htx_core::Origin::BuiltIn), _) => self.leave(&path, format!("htx has `{id}` built in.")),
                     (Some(_), _) => self.report.duplicates += 1,
@@ -82,11 +101,14 @@ impl Importer<'_, '_> {
                         self.leave(&path, format!("{file} exists."))
                     }
                     (None, definition) => match definition.and_then(|definition| convert(self, &path, &definition)) {
-                        Ok(converted) => waiting.push((
-                            path,
-                            file,
-                            toml::to_string(&converted).map_err(htx_core::Failure::internal)?,
-                        )),
+                        Ok(converted) => {
+                            self.report.notes.extend(dropped.iter().map(|dropped| format!("{path} loses {dropped}")));
+                            waiting.push((
+                                path,
+                                file,
+                                toml::to_string(&converted).map_err(htx_core::Failure::internal)?,
+                            ));
+                        }
                         Err(why) => self.leave(&path, why),
                     },
                 }
@@ -119,7 +141,12 @@ fn tool(importer: &Importer<'_, '_>, path: &str, definition: &Value) -> Result<V
     let places = ["", "src/", "src/capabilities/", &format!("{folder}/")]
         .map(|start| format!("{start}{}", entry.trim_start_matches("./")));
     let script = places.into_iter().find(|place| importer.workspace.project.root.join(place).is_file());
-    let script = script.ok_or_else(|| format!("its entrypoint `{entry}` is not in the project."))?;
+    let missing = if entry.is_empty() {
+        "it has no `entrypoint`.".to_owned()
+    } else {
+        format!("its entrypoint `{entry}` is not in the project.")
+    };
+    let script = script.ok_or(missing)?;
     let interpreter =
         match (text(&definition["language"]).to_lowercase().as_str(), htx_core::filter::extension_of(&script)) {
             ("python" | "python3", _) | (_, "py") => Some("python3"),
@@ -135,12 +162,9 @@ fn tool(importer: &Importer<'_, '_>, path: &str, definition: &Value) -> Result<V
     let run: Vec<_> = start.into_iter().chain(params.keys().map(|name| format!("{{{name}}}"))).collect();
     let mut tool = json!({"id": text(&definition["id"]).to_lowercase(), "description": description(definition), "effect": "write", "run": run, "params": params});
     let rules: Vec<_> = definition["contract"]["rules"].as_array().into_iter().flatten().map(text).collect();
-    for (key, value) in
-        [("details", rules.join("\n").as_str()), ("success_pattern", text(&definition["contract"]["success_pattern"]))]
-    {
-        tool.as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.extend((!value.is_empty()).then(|| (key.to_owned(), value.into()))));
+    tool["description"] = [vec![description(definition)], rules].concat().join(" ").into();
+    if let Some(pattern) = definition["contract"]["success_pattern"].as_str().filter(|pattern| !pattern.is_empty()) {
+        tool["success_pattern"] = pattern.into();
     }
     Ok(json!({"tool": [tool]}))
 }

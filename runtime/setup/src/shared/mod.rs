@@ -6,7 +6,7 @@ mod checkout;
 use std::collections::BTreeMap;
 
 use htx_core::declared::{self, Selection};
-use htx_core::{Catalog, Code, Failure, Project, Result};
+use htx_core::{Catalog, Code, Failure, Origin, Project, Result, execution};
 use htx_spec::{Document, choices_hint};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub struct Installed {
     pub revision: Option<String>,
     pub commit: String,
     /// The fingerprint of each file as it was installed.
-    files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, String>,
 }
 
 fn load(workspace: &Workspace<'_>) -> Result<Lock> {
@@ -78,7 +78,7 @@ pub fn stage(
     if !offered.contains(&name) {
         return Err(Failure::new(
             Code::UnknownProfile,
-            format!("{source} has no profile `{name}`. {}", choices_hint(name, offered)),
+            format!("{source} has no profile `{name}`. {}", choices_hint(name, &offered)),
         ));
     }
     let (mut clashes, mut notes) = (Vec::new(), Vec::new());
@@ -124,9 +124,32 @@ pub fn stage(
         serde_json::to_string_pretty(&Lock { version: FORMAT_VERSION, ..lock }).map_err(Failure::internal)? + "\n";
     workspace.stage_text(&workspace.real(LOCK)?, Some(text))?;
     let mut sources = workspace.sources();
-    let checked = Selection::load(name, &mut sources, catalog).and_then(|_| Ok(declared::permissions(&mut sources)?));
-    checked.map_err(|failure| {
+    let checked = catalog.for_project(&mut sources).and_then(|catalog| {
+        offered.iter().try_for_each(|name| Selection::load(name, &mut sources, &catalog).map(drop))?;
+        Ok(declared::permissions(&mut sources).map(|_| catalog)?)
+    });
+    let catalog = checked.map_err(|failure| {
         Failure::new(failure.code, format!("{failure}\nThe source has these mistakes, so nothing was written."))
     })?;
+    for tool in catalog
+        .tools()
+        .iter()
+        .filter(|tool| matches!(&tool.origin, Origin::Program(file) if fetched.files.contains_key(file)))
+    {
+        let is_there = |file: String| {
+            workspace.real(&file).is_ok_and(|real| workspace.read(&real).is_ok_and(|found| found.is_some()))
+        };
+        let is_missing = |script: &&str| {
+            script.find('/').is_some_and(|place| place > 0)
+                && !execution::entry_files(script.trim_start_matches("./")).any(is_there)
+        };
+        let note = |script| {
+            format!(
+                "`{}` runs {script}, which this project lacks. A source shares scripts in its tools/ folder.",
+                tool.spec.id
+            )
+        };
+        notes.extend(execution::script_of(&tool.spec.run).filter(is_missing).map(note));
+    }
     Ok((commit, notes))
 }
