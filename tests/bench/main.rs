@@ -8,6 +8,7 @@ mod rendering;
 mod running;
 mod searching;
 mod serving;
+mod tasking;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -26,6 +27,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("changing", changing::run),
     ("running", running::run),
     ("extending", extending::run),
+    ("tasking", tasking::run),
 ];
 
 fn main() {

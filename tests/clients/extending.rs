@@ -26,7 +26,7 @@ fn proxying(project: &Scratch, servers: Value) {
 
 fn calls_the_tool_of_the_guide(trial: &Trial) {
     trial.project.write("three.txt", "a\nb\nc\n").ok(&["init"]);
-    trial.project.follow_guide(include_str!("../../docs/own-tools.md"));
+    trial.project.follow_guide(include_str!("../../docs/own-tools.md"), &[]);
     assert_has(result(&trial.play(vec![call("team-count-lines", json!({"path": "three.txt"}))]), 0), "3 three.txt");
 }
 

@@ -5,6 +5,7 @@ mod guard;
 mod linters;
 mod rendered;
 mod spine;
+mod tasks;
 mod toolchains;
 
 use std::path::PathBuf;

@@ -222,7 +222,7 @@ fn commands_and_playbooks_are_prompts() {
 #[test]
 fn the_guide_works_as_written() {
     let project = crate::initialized();
-    assert_has(&project.follow_guide(include_str!("../../docs/own-tools.md")), " AGENTS.md");
+    assert_has(&project.follow_guide(include_str!("../../docs/own-tools.md"), &[]), " AGENTS.md");
     assert_has(&project.mcp().text("team-count-lines", json!({"path": "CLAUDE.md"})), " CLAUDE.md");
 }
 

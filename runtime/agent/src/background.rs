@@ -11,6 +11,7 @@ use htx_exec::{Ending, Job};
 use htx_spec::agent::Check;
 use htx_spec::commands::shell_line;
 use htx_spec::execution::Execution;
+use htx_spec::tool::Access;
 
 use crate::session::Session;
 use crate::task::{Activity, Task};
@@ -19,19 +20,19 @@ use crate::{failures, store};
 const DEFAULT_SECONDS: u16 = 600;
 const STOP_POLL: Duration = Duration::from_millis(100);
 const LARGEST_OUTPUT: usize = 1 << 20;
-const SHORTEST_MASKED_VALUE: usize = 8;
+const SHORTEST_MASKED_VALUE: usize = 6;
 
 /// A profile's commands, with their programs as the source checkout pins them.
 pub struct Commands {
     check: Check,
     /// `None` for one that lies in the worktree.
     programs: Vec<Option<PathBuf>>,
-    /// The values in the copied files that are denied. The programs can read those, and the agent writes the programs.
+    /// The values in the denied files that the programs can reach, as a copy or through git.
     secrets: Vec<String>,
 }
 
 impl Commands {
-    pub fn new(call: &Call<'_>, check: Check, copied: &[String]) -> Result<Self> {
+    pub fn new(call: &Call<'_>, check: Check, reachable: &[String]) -> Result<Self> {
         let (project, policy) = (call.project(), call.policy()?);
         let program = |words: &Vec<String>| {
             let missing = |why| {
@@ -42,7 +43,10 @@ impl Commands {
                 && !words[0].starts_with('/');
             (!is_own).then(|| execution::pinned(project, policy, &words[0]).map_err(missing)).transpose()
         };
-        let denied = copied.iter().map(|path| project.root.join(path)).filter(|path| !policy.may_read(path));
+        let denied = reachable
+            .iter()
+            .map(|path| project.root.join(path))
+            .filter(|path| policy.path_by_name(path, Access::Read).is_some());
         let texts: Vec<_> = denied
             .filter_map(|path| sources::fetch(&path).ok())
             .map(|bytes| text::decode(&bytes).into_owned())

@@ -6,6 +6,8 @@ use crate::session::{Said, Session};
 use crate::task::Activity;
 use crate::{AgentWorkspaceCleanupInput, on_task};
 
+const UNCOMMITTED: &str = "changes that are not committed";
+
 impl Session<'_> {
     /// The work that would be lost with the worktree and the branch.
     fn sole_work(&mut self) -> Result<Option<&'static str>> {
@@ -21,15 +23,21 @@ impl Session<'_> {
             let holders = worktree.source.run(&["for-each-ref", "--format=%(refname)", "--contains", tip])?;
             let is_in_head = || worktree.source.run(&["merge-base", "--is-ancestor", tip, "HEAD"]).is_ok();
             if holders.lines().all(|name| name == worktree.reference()) && !is_in_head() {
-                return Ok(Some("a commit that is not merged"));
+                let is_verified = self.task.commit.as_ref() == Some(tip);
+                return Ok(Some(if is_verified {
+                    "a commit that is not merged"
+                } else {
+                    "a commit made by hand, which only `git merge` lands"
+                }));
             }
         }
         if !is_there {
-            return Ok(None);
+            let is_only_in_git = self.task.commit.is_none() && !self.task.changes.is_empty();
+            return Ok(is_only_in_git.then_some(UNCOMMITTED));
         }
         self.take_tree()?;
         let is_committed = worktree.git.run(&["rev-parse", "HEAD^{tree}"])? == self.task.tree;
-        Ok((!is_committed || worktree.has_more_than_its_tree(&self.task)?).then_some("changes that are not committed"))
+        Ok((!is_committed || worktree.has_more_than_its_tree(&self.task)?).then_some(UNCOMMITTED))
     }
 
     /// Can be done twice.

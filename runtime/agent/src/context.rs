@@ -33,7 +33,7 @@ impl Standing<'_> {
                 (None, _) if self.task.runs.contains_key(name) => "stale",
                 (None, _) => "not run",
             };
-            format!("{name}: {outcome}{}", if check.required { " (required)" } else { "" })
+            format!("{name}: {outcome}{}", if self.is_required(name, check) { " (required)" } else { "" })
         };
         self.config.verification.profiles.iter().map(line).collect()
     }
@@ -72,7 +72,7 @@ impl Standing<'_> {
             "base": task.base[..task.base.len().min(12)],
             "branch": workspace.map(|workspace| &workspace.branch),
             "worktree": workspace.map(|workspace| &workspace.path),
-            "changes": task.changes.iter().take(MOST_CHANGES).cloned().chain(more).collect::<Vec<_>>(),
+            "changes": task.shown_changes().take(MOST_CHANGES).chain(more).collect::<Vec<_>>(),
             "changed_tests": task.touched_tests().take(MOST_CHANGES).collect::<Vec<_>>(),
             "verification": self.verification(),
             "review": review,

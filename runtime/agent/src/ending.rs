@@ -23,7 +23,7 @@ impl Session<'_> {
                 self.take_tree().map(|()| "The last patch is applied wholly or not at all. Repeating it is safe.")?
             }
             Some(Activity::Verifying(_)) if is_there => {
-                worktree.note_byproducts(&mut self.task)?;
+                worktree.after_run(&mut self.task)?;
                 self.take_tree().map(|()| "The verification was cut short. Run it again.")?
             }
             _ => return Ok(None),

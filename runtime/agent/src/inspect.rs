@@ -49,15 +49,27 @@ fn diff(session: &mut Session<'_>, input: AgentDiffInput) -> Result<Said> {
             })
         };
         let paths: Vec<_> = task.changes.iter().map(|change| &change[2..]).filter(is_wanted).collect();
+        let within = htx_core::project::slashed(&workspace.within);
+        let relative = if within.is_empty() { "--no-relative".to_owned() } else { format!("--relative={within}/") };
         let (mut page, mut number) = (call.page(), 0);
         'files: for paths in paths.chunks(PATHS_AT_ONCE) {
-            let start =
-                ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", &task.base, &task.tree, "--"];
+            let start = [
+                "diff-tree",
+                "-p",
+                "-M",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-color",
+                &relative,
+                &task.base,
+                &task.tree,
+                "--",
+            ];
             for section in git.run(&[&start[..], paths].concat())?.split("\ndiff --git ") {
                 let name = section
                     .lines()
                     .find_map(|line| line.strip_prefix("+++ b/"))
-                    .map(|name| workspace.path.join(name.trim_end()));
+                    .map(|name| call.project().root.join(name.trim_end()));
                 let file = name.and_then(|path| call.readable(&path.to_string_lossy()).ok());
                 let (keys, section) =
                     (file.as_ref().map(Keys::of), format!("diff --git {}", section.trim_start_matches("diff --git ")));

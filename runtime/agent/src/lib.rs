@@ -1,6 +1,7 @@
 //! Persistent tasks in managed worktrees, which cannot finish unverified.
 
 mod background;
+mod byproducts;
 mod cleanup;
 mod config;
 mod context;

@@ -35,12 +35,16 @@ impl<'a> Standing<'a> {
         self.task.runs.keys().filter_map(move |profile| self.fresh_run(profile))
     }
 
+    pub fn is_required(self, name: &str, check: &Check) -> bool {
+        check.required || self.task.failed.contains(name)
+    }
+
     /// A required one that has not run; or, while none has, the one that ran last or else the first.
     pub fn profile_to_run(self) -> Option<&'a String> {
         let profiles = &self.config.verification.profiles;
         let required = profiles
             .iter()
-            .find(|(name, check)| check.required && self.fresh_run(name).is_none())
+            .find(|(name, check)| self.is_required(name, check) && self.fresh_run(name).is_none())
             .map(|(name, _)| name);
         let any = || profiles.keys().find(|name| self.task.runs.contains_key(*name)).or(profiles.keys().next());
         required.or_else(|| any().filter(|_| self.fresh_runs().next().is_none()))

@@ -30,6 +30,14 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
         )));
     }
     let branch = task.workspace.as_ref().map_or(commit, |workspace| &workspace.branch);
+    if git.run(&["symbolic-ref", "--quiet", "HEAD"]).is_err() {
+        return Err(stopped("the checkout is on no branch. Switch to the one that should get the change.".to_owned()));
+    } else if git.run(&["merge-base", "--is-ancestor", &task.base, "HEAD"]).is_err() {
+        return Err(stopped(format!(
+            "{id} began at {:.12}, which this branch lacks. Switch to a branch that has it, or bring that history along with `git merge {branch}`.",
+            task.base
+        )));
+    }
     let mut merging = git_program::command(checkout);
     merging.args([
         "merge",
@@ -44,15 +52,18 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
     ]);
     let output = merging.output().map_err(Failure::io("run", "git"))?;
     if !output.status.success() {
-        if git.commit_of("MERGE_HEAD").is_ok() {
+        let has_begun = git.commit_of("MERGE_HEAD").is_ok();
+        let advice = if has_begun {
+            format!("To settle it by hand, run `git merge {branch}`.")
+        } else {
+            "Remove the cause below, and repeat.".to_owned()
+        };
+        if has_begun {
             git.run(&["merge", "--abort"])?;
         }
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
             .replace("Automatic merge failed; fix conflicts and then commit the result.", "");
-        return Err(stopped(format!(
-            "both sides are as they were. To settle it by hand, run `git merge {branch}`.\n{}",
-            shorten(said.trim(), 2_000)
-        )));
+        return Err(stopped(format!("both sides are as they were. {advice}\n{}", shorten(said.trim(), 2_000))));
     }
     let is_as_verified = git.run(&["rev-parse", "HEAD^{tree}"])? == task.tree;
     let caveat = if is_as_verified { "" } else { " The branch had moved on, so the two together are not verified." };

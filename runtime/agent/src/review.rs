@@ -16,7 +16,7 @@ const LONGEST_EVIDENCE: usize = 400;
 const LONGEST_SUBJECT: usize = 72;
 
 fn flagged_tests(task: &Task) -> Option<String> {
-    let touched: Vec<_> = task.touched_tests().map(String::as_str).collect();
+    let touched: Vec<_> = task.touched_tests().collect();
     (!touched.is_empty())
         .then(|| format!("Existing tests were changed (M) or deleted (D): {}.", shorten(&touched.join(", "), 1_000)))
 }

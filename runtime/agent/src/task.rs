@@ -1,9 +1,11 @@
 //! A task as it is stored. Its state is worked out from these facts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use htx_core::Project;
+use htx_core::project::slashed;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ pub struct Task {
     pub last_patch: Option<Patched>,
     /// The last run of each profile.
     pub runs: BTreeMap<String, Run>,
+    /// The profiles that have failed in this task. They are required from then on.
+    pub failed: BTreeSet<String>,
     pub review: Option<Review>,
     pub commit: Option<String>,
     pub ending: Option<Ending>,
@@ -50,6 +54,11 @@ pub struct Workspace {
     pub branch: String,
     /// Untracked paths that were copied in, or that programs have left. They are no part of the change.
     pub byproducts: Vec<String>,
+    /// When the last program ended. A by-product that is newer has been edited, and is none any more.
+    pub ran_until: Option<SystemTime>,
+    /// The untracked paths, ignored ones too, that the last verification found, and those that it added.
+    pub found_by_run: Vec<String>,
+    pub left_by_run: Vec<String>,
     /// Of the files' change times when the tree was last taken.
     pub mark: String,
 }
@@ -115,10 +124,19 @@ impl Task {
         self.review.as_ref().filter(|review| review.tree == self.tree)
     }
 
+    /// With the paths that the tools take, which count from the project's folder.
+    pub fn shown_changes(&self) -> impl Iterator<Item = String> {
+        let within = self.workspace.as_ref().map(|workspace| format!(" {}/", slashed(&workspace.within)));
+        self.changes.iter().map(move |change| {
+            let inner = within.as_ref().and_then(|within| change[1..].strip_prefix(within));
+            inner.map_or_else(|| change.clone(), |path| format!("{}{path}", &change[..2]))
+        })
+    }
+
     /// The changes to tests that were there before.
-    pub fn touched_tests(&self) -> impl Iterator<Item = &String> {
+    pub fn touched_tests(&self) -> impl Iterator<Item = String> {
         let is_test =
             |path: &str| htx_core::filter::is_test(path) || path.ends_with("conftest.py") || path.ends_with(".snap");
-        self.changes.iter().filter(move |change| !change.starts_with('A') && is_test(&change[2..]))
+        self.shown_changes().filter(move |change| !change.starts_with('A') && is_test(&change[2..]))
     }
 }

@@ -1,6 +1,7 @@
 //! `agent_verify`.
 
 use htx_core::store::{Record, Store, Verdict};
+use htx_core::text::shorten;
 use htx_core::{Code, Failure, Result, Scope};
 use serde_json::json;
 
@@ -14,12 +15,14 @@ use crate::{AgentVerifyInput, on_task};
 fn start(session: &mut Session<'_>, profile: &str) -> Result<()> {
     let (call, check) = (session.call, session.config.trusted_check(session.call, profile)?.clone());
     let (copied, definition) = (&session.config.trusted_runtime(call)?.copy, definition_of(&check));
-    let (commands, workspace) = (Commands::new(call, check, copied)?, session.workspace()?.clone());
+    let tracked = session.worktree()?.source.at(&call.project().root).entries(&["ls-files", "-z"])?;
+    let (commands, workspace) =
+        (Commands::new(call, check, &[&copied[..], &tracked].concat())?, session.workspace()?.clone());
     let (for_programs, for_tree, name) =
         (Scope::new(call, workspace.project(), copied)?, session.scope()?, profile.to_owned());
     let finish = move |work: &Work, task: &mut Task, outcome: Result<(bool, String)>| {
         let worktree = Worktree::new(&work.source, &workspace, &work.under_way)?;
-        worktree.note_byproducts(task)?;
+        worktree.after_run(task)?;
         for_tree.enter(&work.request, |call| worktree.take_tree(call.policy()?, task))?;
         // The call that began it may have been answered long ago.
         let verdict = if matches!(outcome, Ok((true, _))) { Verdict::Ok } else { Verdict::Failed };
@@ -33,6 +36,7 @@ fn start(session: &mut Session<'_>, profile: &str) -> Result<()> {
             verdict,
             ..Record::new(&work.source)
         })?;
+        task.failed.extend(matches!(outcome, Ok((false, _))).then(|| name.clone()));
         match outcome {
             Ok((has_passed, report)) => drop(task.runs.insert(
                 name,
@@ -45,6 +49,7 @@ fn start(session: &mut Session<'_>, profile: &str) -> Result<()> {
         }
         Ok(())
     };
+    session.worktree()?.before_run(&mut session.task)?;
     session.task.runs.remove(profile);
     session.task.remark.clear();
     session.start(
@@ -83,8 +88,21 @@ fn verify(session: &mut Session<'_>, input: AgentVerifyInput) -> Result<Said> {
     };
     run.is_reported = true;
     let (has_passed, is_stale, text) = (run.has_passed, run.tree != session.task.tree, Some(run.report.clone()));
-    let warnings = Vec::from_iter(is_stale.then(|| {
+    let mut warnings = Vec::from_iter(is_stale.then(|| {
         "Tracked files changed during the run, so its result is stale. See agent_diff, and run it again.".to_owned()
+    }));
+    let workspace = session.workspace()?;
+    let left: Vec<_> = workspace
+        .left_by_run
+        .iter()
+        .filter(|path| workspace.byproducts.contains(path) && !path.ends_with("__pycache__/"))
+        .cloned()
+        .collect();
+    warnings.extend((!left.is_empty()).then(|| {
+        format!(
+            "The run left {}, which will not be committed unless a patch changes it.",
+            shorten(&left.join(", "), 400)
+        )
     }));
     session.save()?;
     Ok(Said {

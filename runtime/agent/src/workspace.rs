@@ -37,7 +37,7 @@ impl Session<'_> {
         let workspace = self.task.workspace.clone().map_or_else(|| free_workspace(self), Ok)?;
         let scope = Scope::new(self.call, workspace.project(), &runtime.copy)?;
         (self.task.workspace, self.task.remark) =
-            (Some(Workspace { byproducts: Vec::new(), ..workspace.clone() }), String::new());
+            (Some(Workspace { byproducts: Vec::new(), left_by_run: Vec::new(), ..workspace.clone() }), String::new());
         let open = move |work: &Work| Worktree::new(&work.source, &workspace, &work.under_way);
         let reopen = open.clone();
         let job = move |work: &Work| {

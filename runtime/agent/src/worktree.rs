@@ -12,7 +12,7 @@ use htx_core::{Code, Failure, Project, Result, digest, store};
 use crate::git::Git;
 use crate::task::{Task, Workspace};
 
-const PATHS_AT_ONCE: usize = 500;
+pub const PATHS_AT_ONCE: usize = 500;
 const DEEPEST_SUBMODULE: u8 = 5;
 
 /// Differs whenever a file that git would see has changed, and costs no process.
@@ -36,7 +36,7 @@ pub struct Worktree {
     pub git: Git,
     pub source: Git,
     common: PathBuf,
-    workspace: Workspace,
+    pub workspace: Workspace,
 }
 
 pub fn no_repository() -> Failure {
@@ -134,20 +134,6 @@ impl Worktree {
         Ok(submodules(&self.git)?.into_iter().map(|(_, path)| path).collect())
     }
 
-    fn untracked(&self, task: &Task, how: &[&str]) -> Result<Vec<String>> {
-        let known = task.workspace.as_ref().map_or(&[][..], |workspace| &workspace.byproducts);
-        let mut found = self.git.entries(&[&["ls-files", "-z", "--others", "--exclude-standard"], how].concat())?;
-        found.retain(|path| !known.iter().any(|byproduct| Path::new(path).starts_with(byproduct)));
-        Ok(found)
-    }
-
-    /// After a program has run: whatever is new is its by-product.
-    pub fn note_byproducts(&self, task: &mut Task) -> Result<()> {
-        let new = self.untracked(task, &["--directory", "--no-empty-directory"])?;
-        task.workspace.iter_mut().for_each(|workspace| workspace.byproducts.extend_from_slice(&new));
-        Ok(())
-    }
-
     /// Brings the index, `task.tree` and `task.changes` in line with the files. What a patch has made counts even if it
     /// is ignored, since verification saw it. A new file that is denied never does.
     pub fn take_tree(&self, policy: &Policy, task: &mut Task) -> Result<()> {
@@ -157,7 +143,7 @@ impl Worktree {
             .iter()
             .flat_map(|patch| patch.files.keys())
             .map(|path| htx_core::project::slashed(&self.workspace.within.join(path)).into_owned());
-        let mut new: Vec<_> = self.untracked(task, &[])?.into_iter().chain(patched).collect();
+        let mut new: Vec<_> = self.untracked(task)?.into_iter().chain(patched).collect();
         new.retain(|path| {
             !path.ends_with('/')
                 && top.join(path).symlink_metadata().is_ok()
@@ -186,7 +172,7 @@ impl Worktree {
             folder.join(".git").exists()
                 && self.git.at(&folder).run(&["diff", "--quiet", "--no-ext-diff", "HEAD"]).is_err()
         };
-        Ok(!self.untracked(task, &[])?.is_empty() || self.submodules()?.iter().any(is_edited))
+        Ok(!self.untracked(task)?.is_empty() || self.submodules()?.iter().any(is_edited))
     }
 }
 

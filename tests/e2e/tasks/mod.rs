@@ -151,12 +151,13 @@ fn the_profile_keeps_native_tools_from_the_checkout() {
         "echo x > src/tax.sh",
         "sed -i s/5/6/ src/tax.sh",
         "git commit -am x",
+        "git stash",
         "htx agent merge t1",
         "htx agent cleanup t1 --force",
     ] {
         assert!(verdict(&project, line).starts_with("deny"), "{line}");
     }
-    ["cat src/tax.sh", "git log", "htx agent list"]
+    ["cat src/tax.sh", "git log", "git stash list", "htx agent list"]
         .iter()
         .for_each(|line| assert_eq!(verdict(&project, line), "allow"));
     let write =

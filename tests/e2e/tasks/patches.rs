@@ -61,3 +61,19 @@ fn a_patch_is_all_or_nothing_and_ambiguity_is_refused() {
     task.refuses("patch_apply", json!({"patch": "change same to x"}), "invalid_input");
     assert!(task.context()["task"]["changes"].is_null() && task.path("tests/test_tax.sh").exists());
 }
+
+#[test]
+fn a_heading_picks_among_equal_lines_unless_the_stated_line_disagrees() {
+    let project = buggy();
+    project.write("a.py", "def add():\n    pass\ndef sub():\n    pass\n-- note\n").commit_all();
+    let mut task = Task::after(&project, 1);
+    let with = |header| json!({"patch": format!("--- a/a.py\n+++ b/a.py\n{header}\n-    pass\n+    done\n@@\n--- note\n+++ new\n")});
+    task.refuses("patch_apply", with("@@ -2,1 +2,1 @@ def sub():"), "conflict");
+    task.says("patch_apply", with("@@ def sub():"));
+    assert_eq!(task.read("a.py"), "def add():\n    pass\ndef sub():\n    done\n++ new\n");
+    task.refuses(
+        "patch_apply",
+        json!({"patch": "--- /dev/null\n+++ b/b.py\n@@\n+def f():\n    pass\n"}),
+        "invalid_input",
+    );
+}

@@ -95,3 +95,33 @@ fn completing_runs_nothing_of_the_worktree_and_commits_no_secret() {
     task.says("diff", json!({}));
     assert!(!mark.exists());
 }
+
+#[test]
+fn a_run_does_not_see_what_earlier_runs_have_left() {
+    let project = buggy();
+    let make = "mkdir -p dist cache; touch dist/a made.sh cache/CACHEDIR.TAG";
+    let profiles =
+        format!("profiles.make.commands = [['sh', '-c', '{make}']]\nprofiles.list.commands = [['ls', '-m']]");
+    trusting(project.write(".gitignore", "dist\ncache\nmine\n"), VERIFICATION, &profiles);
+    let mut task = Task::after(&project, 2);
+    std::fs::write(task.path("mine"), "").unwrap();
+    assert_has(&task.says("verify", json!({"profile": "make"})), "The run left made.sh,");
+    assert_has(&task.says("verify", json!({"profile": "list"})), "cache, mine, opencode.json, src");
+    task.says("verify", json!({"profile": "make"}));
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    std::fs::write(task.path("made.sh"), "by hand").unwrap();
+    assert_has(&task.says("verify", json!({"profile": "list"})), "A made.sh");
+}
+
+#[test]
+fn a_profile_that_has_failed_must_pass_and_its_output_shows_no_denied_value() {
+    let project = buggy();
+    let profiles = "profiles.lax.commands = [['true']]\nprofiles.strict.commands = [['sh', '-c', 'git show; false']]";
+    trusting(project.write(".env", "WORD=sesame\n"), VERIFICATION, profiles);
+    let mut task = Task::after(&project, 2);
+    let failed = task.says("verify", json!({"profile": "strict"}));
+    assert_has(&failed, "WORD=");
+    assert_lacks(&failed, "sesame");
+    task.create("other", "");
+    assert_has(&task.says("verify", json!({"profile": "lax"})), "task t1: working");
+}

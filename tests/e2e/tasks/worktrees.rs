@@ -77,6 +77,7 @@ fn a_failed_setup_or_a_deleted_folder_leaves_no_litter() {
     assert_has(&task.read("src/tax.sh"), "/ 6");
     std::fs::remove_dir_all(task.path("")).unwrap();
     task.says("task_cancel", json!({}));
+    task.refuses("workspace_cleanup", json!({}), "conflict");
     project.ok(&["agent", "cleanup", "t1", "--force"]);
     assert_no_litter(&project);
 }
@@ -93,4 +94,28 @@ fn a_merge_stops_on_dirty_files_and_on_a_conflict() {
         assert_eq!(sides(), before);
         project.append("src/tax.sh", "\n").commit_all();
     }
+}
+
+#[test]
+fn a_merge_needs_a_branch_with_the_base_and_overwrites_no_ignored_file() {
+    let project = buggy();
+    project.write(".gitignore", "local.cfg\n").commit_all().write("local.cfg", "mine");
+    let mut task = Task::after(&project, 2);
+    task.create("local.cfg", "theirs");
+    task.fix(2..5);
+    assert_lacks(&project.fails(&["agent", "merge", "t1"]), "git merge");
+    assert_eq!(project.read("local.cfg"), "mine");
+    project.git(&["switch", "-q", "--detach"]);
+    assert_has(&project.fails(&["agent", "merge", "t1"]), "on no branch");
+    project.git(&["switch", "-qc", "older", "main~"]);
+    assert_has(&project.fails(&["agent", "merge", "t1"]), "this branch lacks");
+}
+
+#[test]
+fn a_project_in_a_subfolder_shows_the_paths_that_it_takes() {
+    let mut project = crate::repository();
+    project.root = project.write("shop/.higpertext/config/environment.json", "{}").path("shop");
+    let mut task = Task::after(project.with_a_bug(), 5);
+    let diff = task.says("diff", json!({"path": "src"}));
+    ["+++ b/src/tax.sh", "M src/tax.sh"].iter().for_each(|part| assert_has(&diff, part));
 }

@@ -198,16 +198,17 @@ impl Scratch {
         self
     }
 
-    /// Does the numbered steps of a guide: each TOML block goes to the file that its step names, and each shell block runs.
-    /// Returns what the last command printed.
-    pub fn follow_guide(&self, guide: &str) -> String {
+    /// Does the numbered steps of a guide: each shell block runs, with `variables`, and each other block is added to the
+    /// file that its step names. Returns what the last command printed.
+    pub fn follow_guide(&self, guide: &str, variables: &[(OsString, OsString)]) -> String {
         let (steps, mut printed) = (guide.split("\n## ").next().unwrap().replace("\n   ", "\n"), String::new());
+        let run =
+            |line: &str| Printed::of(self.command("sh").envs(variables.to_vec()).args(["-c", line]), b"").exits(0);
         for step in steps.split("```").collect::<Vec<_>>().chunks_exact(2) {
-            match step[1].split_once('\n').unwrap() {
-                ("toml", text) => _ = self.write(step[0].rsplit('`').nth(1).unwrap(), text),
-                (_, lines) => lines
-                    .lines()
-                    .for_each(|line| printed = Printed::of(self.command("sh").args(["-c", line]), b"").exits(0)),
+            match (step[1].split_once('\n').unwrap(), step[0].rsplit('`').nth(1).unwrap_or_default()) {
+                (("sh", lines), _) => lines.lines().for_each(|line| printed = run(line)),
+                ((_, text), file) if self.has(file) => _ = self.append(file, &format!("\n{text}")),
+                ((_, text), file) => _ = self.write(file, text),
             }
         }
         printed

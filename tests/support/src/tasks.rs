@@ -25,7 +25,7 @@ pub fn goal(goal: &str) -> Value {
 /// Each call that follows `agent_task_create`, up to the commit.
 pub fn fixing(id: &str) -> [(&'static str, Value); 5] {
     let edit = json!({"op": "edit", "path": "src/tax.sh", "old": "/ 5", "new": "/ 6"});
-    let verdict = json!({"criterion": 1, "verdict": "pass", "evidence": "tests/test_tax.sh"});
+    let verdict = json!({"criterion": "1", "verdict": "pass", "evidence": "tests/test_tax.sh"});
     [
         ("agent_workspace_create", json!({"task_id": id})),
         ("agent_patch_apply", json!({"task_id": id, "edits": [edit]})),

@@ -23,7 +23,7 @@ impl Hunk {
         self.lines.iter().map(|(sign, _)| isize::from(*sign == '+') - isize::from(*sign == '-')).sum()
     }
 
-    /// Where it starts. Of several places, only the one at exactly the stated line counts.
+    /// Where it starts. Of several places, one counts only if the stated line or the heading picks it, and they agree.
     fn place_in(&self, lines: &[&[u8]], shift: isize) -> Result<usize, Miss> {
         let (old, stated): (Vec<_>, _) =
             (self.old_lines().map(str::as_bytes).collect(), self.line.and_then(|line| line.checked_add_signed(shift)));
@@ -34,14 +34,17 @@ impl Hunk {
         let fits =
             |(_, window): &(usize, &[&[u8]])| window.iter().zip(&old).all(|(line, wanted)| bare(line) == *wanted);
         let places: Vec<_> = lines.windows(old.len()).enumerate().filter(fits).map(|(place, _)| place).collect();
-        match places[..] {
-            [] => Err(Miss::Nowhere),
-            [only] => Ok(only),
-            _ => {
-                places.iter().copied().find(|place| Some(place + 1) == stated).ok_or_else(|| {
-                    Miss::Ambiguous(places.len(), places.iter().take(8).map(|place| place + 1).collect())
-                })
-            }
+        let is_heading =
+            |line: &&[u8]| !self.heading.is_empty() && line.trim_ascii().starts_with(self.heading.as_bytes());
+        let heading = lines.iter().position(is_heading);
+        let under_heading: Vec<_> =
+            places.iter().copied().filter(|place| heading.is_none_or(|heading| place + old.len() > heading)).collect();
+        match (&places[..], places.iter().find(|place| Some(*place + 1) == stated), &under_heading[..]) {
+            ([], ..) => Err(Miss::Nowhere),
+            ([only], ..) | (_, None, [only]) => Ok(*only),
+            (_, Some(at_line), _) if under_heading.contains(at_line) => Ok(*at_line),
+            (_, None, [first, ..]) if heading.is_some() && stated.is_none() => Ok(*first),
+            _ => Err(Miss::Ambiguous(places.len(), places.iter().take(8).map(|place| place + 1).collect())),
         }
     }
 

@@ -112,6 +112,11 @@ impl Draft<'_> {
         }
         let mut shift = 0;
         for (place, mut hunk) in hunks.into_iter().enumerate() {
+            if is_new && hunk.lines.iter().any(|(sign, line)| *sign != '+' && !line.is_empty()) {
+                return Err(Failure::invalid(format!(
+                    "`{path}` is new, so each of its lines starts with `+`. Nothing was written."
+                )));
+            }
             hunk.lines.iter_mut().filter(|(sign, _)| is_new && *sign == ' ').for_each(|(sign, _)| *sign = '+');
             let added: String =
                 hunk.lines.iter().filter(|(sign, _)| *sign == '+').map(|(_, line)| line.as_str()).collect();

@@ -7,6 +7,8 @@ use htx_core::{Failure, Result};
 pub struct Hunk {
     /// The first old line, if it is stated.
     pub line: Option<usize>,
+    /// The line that it says it comes after, such as its function's first.
+    pub heading: String,
     /// Each with its sign.
     pub lines: Vec<(char, String)>,
     /// Whether the old text, and the new, lack their last line end.
@@ -73,7 +75,16 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>> {
     while let Some(&line) = lines.get(place) {
         place += 1;
         let names = line.strip_prefix("--- ").zip(lines.get(place).and_then(|next| next.strip_prefix("+++ ")));
-        if let Some((from, to)) = names {
+        // Within a hunk, these may be a removed `-- comment` and an added `++ line`.
+        let is_in_hunk = !has_ended && files.last().is_some_and(|file| !file.hunks.is_empty());
+        let is_header = |(from, to): &(&str, &str)| {
+            !is_in_hunk
+                || from == to
+                || to.starts_with("b/")
+                || from.starts_with("a/")
+                || lines.get(place + 1).is_some_and(|next| next.starts_with("@@")) && !to.contains(' ')
+        };
+        if let Some((from, to)) = names.filter(is_header) {
             let mut file = files.pop_if(|file| !file.has_names && file.hunks.is_empty()).unwrap_or_default();
             (file.from, file.to, file.has_names) = (path_in(from, "a/"), path_in(to, "b/"), true);
             (place, has_ended, ()) = (place + 1, false, files.push(file));
@@ -90,7 +101,12 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>> {
         }
         if line.starts_with("@@") || file.hunks.is_empty() {
             let stated = line.strip_prefix("@@ -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
-            file.hunks.push(Hunk { line: stated, ..Hunk::default() });
+            let heading = line
+                .strip_prefix("@@")
+                .map_or("", |rest| rest.split_once("@@").map_or(rest, |(_, heading)| heading))
+                .trim()
+                .to_owned();
+            file.hunks.push(Hunk { line: stated, heading, ..Hunk::default() });
         }
         let Some(hunk) = file.hunks.last_mut() else { continue };
         match (line.chars().next(), hunk.lines.last().map(|(sign, _)| *sign)) {

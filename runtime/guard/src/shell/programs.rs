@@ -12,8 +12,7 @@ use super::{Shell, Stream};
 use crate::judge::{Search, fits_any};
 
 /// What changes a checkout or its history without naming a file.
-const CHANGING_GIT: &str =
-    "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm switch update-ref";
+const CHANGING_GIT: &str = "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch update-ref";
 
 impl Shell<'_, '_> {
     pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
@@ -35,7 +34,9 @@ impl Shell<'_, '_> {
         }
         let call = Invocation::new(argv);
         self.own_program(&call, line);
+        let lists_stashes = |pair: &[Word]| pair[0].text == "stash" && has_word("list show", &pair[1].text);
         if call.name == "git"
+            && !argv.windows(2).any(lists_stashes)
             && Parsed::new(&argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>(), &PROGRAMS)
                 .first_operand()
                 .is_some_and(|verb| has_word(CHANGING_GIT, verb))
