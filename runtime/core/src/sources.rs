@@ -1,6 +1,6 @@
 //! Reads a project's own definitions, and remembers what it saw so that a change is noticed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -19,10 +19,13 @@ pub const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub struct Sources {
     pub project: Project,
-    files: Vec<(PathBuf, Option<Vec<u8>>)>,
+    /// Each with the stamp that it had before it was read, if that can be relied on.
+    files: Vec<(PathBuf, Option<Vec<u8>>, Option<ChangeStamp>)>,
+    /// The last folder that was found to be reached through no link.
+    plain_folder: Option<PathBuf>,
     folders: Vec<(PathBuf, Vec<String>)>,
     /// While these hold, so does all that was read.
-    stamps: Mutex<Option<Vec<(PathBuf, ChangeStamp)>>>,
+    stamps: Mutex<Option<HashMap<PathBuf, ChangeStamp>>>,
     default_policy: OnceLock<Policy>,
     /// Files that are about to be written or removed, and that count as if they had been.
     pending: BTreeMap<String, Option<Content>>,
@@ -37,6 +40,7 @@ impl Sources {
         Self {
             project: project.clone(),
             files: Vec::new(),
+            plain_folder: None,
             folders: Vec::new(),
             stamps: Mutex::default(),
             default_policy: OnceLock::new(),
@@ -70,8 +74,9 @@ impl Sources {
             return Ok(file.as_ref().map(|file| file.bytes.clone()));
         }
         let path = self.project.path(relative);
-        let read = fetch(&path);
-        self.files.push((path.clone(), read.as_ref().ok().cloned()));
+        let stamp = path.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|found| ChangeStamp::of(&found));
+        let (is_no_link, settled, read) = (stamp.is_some(), stamp.filter(|stamp| stamp.is_settled()), fetch(&path));
+        self.files.push((path.clone(), read.as_ref().ok().cloned(), settled));
         let unreadable = |cause: String| Mistake::new(relative, 1, cause);
         let bytes = match read {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -79,12 +84,16 @@ impl Sources {
             }
             read => read.map_err(|error| unreadable(format!("cannot be read: {error}.")))?,
         };
+        if is_no_link && path.parent() == self.plain_folder.as_deref() {
+            return Ok(Some(bytes));
+        }
         // What is read here is copied into committed files, so a link must not bring in a secret.
         let real = resolve(&path).map_err(|error| unreadable(format!("cannot be read: {error}.")))?;
         let is_own = self.project.personal.as_ref().is_some_and(|folder| real.starts_with(folder));
         if real != path && !is_own && !self.default_policy().may_read(&real) {
             return Err(unreadable("is a link to a denied file or out of the project. Copy the file in.".to_owned()));
         }
+        self.plain_folder = path.parent().filter(|_| real == path).map(Path::to_owned);
         Ok(Some(bytes))
     }
 
@@ -109,27 +118,30 @@ impl Sources {
     }
 
     /// Of each path, or of the nearest folder above one that is missing. `None` if one cannot be relied on.
-    fn stamps_now(&self) -> Option<Vec<(PathBuf, ChangeStamp)>> {
-        let paths = self.files.iter().map(|(path, _)| path).chain(self.folders.iter().map(|(path, _)| path));
-        let present: BTreeSet<_> =
-            paths.map(|path| path.ancestors().find(|above| above.symlink_metadata().is_ok())).collect::<Option<_>>()?;
-        let stamped = |path: &Path| {
-            Some((path.to_owned(), Some(ChangeStamp::of(&path.metadata().ok()?)).filter(|stamp| stamp.is_settled())?))
+    fn stamps_now(&self) -> Option<HashMap<PathBuf, ChangeStamp>> {
+        let paths = self.files.iter().map(|(path, ..)| path).chain(self.folders.iter().map(|(path, _)| path));
+        let stamped = |path: &PathBuf| {
+            let (present, found) = path.ancestors().find_map(|above| Some((above, above.symlink_metadata().ok()?)))?;
+            let stamp = ChangeStamp::of(&if found.is_symlink() { present.metadata().ok()? } else { found });
+            stamp.is_settled().then(|| (present.to_owned(), stamp))
         };
-        present.into_iter().map(stamped).collect()
+        paths.map(stamped).collect()
     }
 
     /// Compares content where change times cannot say, since an edit can keep a file's size and its other times.
     pub fn are_unchanged(&self) -> bool {
         let mut stamps = locked(&self.stamps);
         let holds =
-            |(path, stamp): &(PathBuf, ChangeStamp)| path.metadata().is_ok_and(|now| ChangeStamp::of(&now) == *stamp);
+            |(path, stamp): (&PathBuf, &ChangeStamp)| path.metadata().is_ok_and(|now| ChangeStamp::of(&now) == *stamp);
         if stamps.as_ref().is_some_and(|stamps| stamps.iter().all(holds)) {
             return true;
         }
         let before = self.stamps_now();
-        let are_same = self.files.iter().all(|(path, seen)| fetch(path).ok() == *seen)
-            && self.folders.iter().all(|(path, seen)| names_in(path) == *seen);
+        let is_as_stamped =
+            |path, stamp| before.as_ref().map_or_else(|| holds((path, stamp)), |now| now.get(path) == Some(stamp));
+        let are_same = self.files.iter().all(|(path, seen, stamp)| {
+            stamp.as_ref().is_some_and(|stamp| is_as_stamped(path, stamp)) || fetch(path).ok() == *seen
+        }) && self.folders.iter().all(|(path, seen)| names_in(path) == *seen);
         *stamps = before.filter(|_| are_same);
         are_same
     }

@@ -37,9 +37,6 @@ pub struct Server {
     usage: Arc<Usage>,
 }
 
-/// The settings that a client last heard of, and a digest of their tools.
-type Offer = (Arc<Settings>, String);
-
 impl Server {
     pub fn new(engine: Arc<Engine>, proxy: Proxy, client_gone: watch::Receiver<bool>) -> Self {
         Self { engine, proxy, client_gone, wrote: Arc::default(), usage: Arc::default() }
@@ -54,19 +51,18 @@ impl Server {
         offered.map(|tool| describe(tool, settings.profile.read_only)).collect()
     }
 
-    fn offer(&self, settings: Arc<Settings>) -> Offer {
+    /// Differs whenever the list of tools does.
+    fn offer(settings: &Settings) -> String {
         let offered = settings.catalog.tools().iter().filter(|tool| settings.offers(tool));
         let told = |tool: &Arc<htx_core::Tool>| match tool.origin {
             Origin::BuiltIn => tool.name.clone(),
             _ => format!("{:?}", tool.spec),
         };
-        let mark =
-            htx_core::digest(format!("{} {}", settings.profile.read_only, offered.map(told).collect::<String>()));
-        (settings, mark)
+        format!("{} {}", settings.profile.read_only, offered.map(told).collect::<String>())
     }
 
     /// Waits until the offer differs from `known`, and updates it. False once the client has gone.
-    async fn offer_changes(&self, known: &mut Offer) -> bool {
+    async fn offer_changes(&self, known: &mut Arc<Settings>) -> bool {
         loop {
             tokio::select! {
                 () = self.client_goes() => return false,
@@ -75,7 +71,9 @@ impl Server {
             }
             let settings = self.engine.settings();
             self.proxy.tend(&self.engine, &settings);
-            if !Arc::ptr_eq(&settings, &known.0) && std::mem::replace(known, self.offer(settings)).1 != known.1 {
+            if !Arc::ptr_eq(&settings, known)
+                && Self::offer(std::mem::replace(known, settings).as_ref()) != Self::offer(known)
+            {
                 return true;
             }
         }
@@ -150,6 +148,8 @@ fn progress_to(peer: Peer<RoleServer>, token: ProgressToken) -> Progress {
 }
 
 fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
+    static OUTPUT: std::sync::LazyLock<Arc<rmcp::model::JsonObject>> =
+        std::sync::LazyLock::new(|| Arc::new(Envelope::schema()));
     let spec = &tool.spec;
     let only_reads = if read_only { tool.only_reads() } else { !spec.can_write() };
     let annotations = ToolAnnotations::new()
@@ -158,7 +158,7 @@ fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
         .idempotent(tool.only_reads() || spec.idempotent);
     let meta: serde_json::Map<_, _> = builtin::ADAPTERS.iter().flat_map(|adapter| adapter.tool_meta.clone()).collect();
     Tool::new(tool.name.clone(), spec.description.clone(), tool.schema(read_only))
-        .with_raw_output_schema(Arc::new(Envelope::schema()))
+        .with_raw_output_schema(OUTPUT.clone())
         .with_annotations(annotations)
         .with_meta(rmcp::model::MetaObject(meta))
 }
@@ -253,7 +253,7 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (server, mut known) = (self.clone(), self.offer(self.engine.settings()));
+        let (server, mut known) = (self.clone(), self.engine.settings());
         tokio::spawn(async move {
             while server.offer_changes(&mut known).await && context.peer.notify_tool_list_changed().await.is_ok() {}
         });
@@ -264,7 +264,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut known = self.offer(self.engine.settings());
+        let mut known = self.engine.settings();
         let notifying = async {
             while self.offer_changes(&mut known).await {
                 // Refused only if the client did not subscribe to this.

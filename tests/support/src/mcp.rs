@@ -89,7 +89,7 @@ impl Mcp {
     }
 
     pub fn tools(&mut self) -> Vec<Value> {
-        self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
+        std::mem::take(self.request("tools/list", json!({}))["tools"].as_array_mut().unwrap())
     }
 
     pub fn tool_names(&mut self) -> Vec<String> {
