@@ -23,6 +23,7 @@ mod protocol;
 mod proxy;
 mod quality;
 mod read;
+mod readers;
 mod render_features;
 mod render_ownership;
 mod render_properties;

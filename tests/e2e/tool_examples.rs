@@ -40,6 +40,9 @@ fn every_example_shows_what_it_says() {
             let words: Vec<String> = ["task".to_owned(), tool.id.clone()].into_iter().chain(flags).collect();
             let fresh = (!tool.id.starts_with("agent_")).then(|| [shop(), shop()]);
             let [by_cli, by_mcp] = fresh.as_ref().unwrap_or(&in_order);
+            if example.arguments.get("path").and_then(Value::as_str).is_some_and(|path| path.starts_with("data/")) {
+                [by_cli, by_mcp].into_iter().for_each(crate::readers::add_files);
+            }
             let by_cli =
                 by_cli.htx(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(example.finds_faults.into());
             let by_mcp = by_mcp.mcp().text(&tool.mcp_name(), json!(example.arguments));

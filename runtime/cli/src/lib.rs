@@ -27,6 +27,9 @@ use arguments::{Cli, Command, Layer};
 use clap::{CommandFactory, FromArgMatches};
 use htx_core::store::{Record, Store, Verdict};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result};
+use htx_images::ImageJob;
+use htx_isolate::Job;
+use htx_tensors::TensorJob;
 
 /// How a command ended, where that is not a [`htx_core::Failure`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,6 +93,12 @@ pub fn main() -> ExitCode {
                 Ok(code) => return code.into(),
                 Err(error) => Err(Failure::io("start", program)(error)),
             }
+        }
+        [first, job] if first == htx_isolate::ARGUMENT && job == ImageJob::NAME => {
+            ImageJob::serve().map(|()| Exit::Done)
+        }
+        [first, job] if first == htx_isolate::ARGUMENT && job == TensorJob::NAME => {
+            TensorJob::serve().map(|()| Exit::Done)
         }
         _ => parse_and_run(&words),
     };

@@ -23,6 +23,7 @@ pub enum Code {
     NotFound,
     NotAFile,
     TooLarge,
+    Unreadable,
     Conflict,
     NothingToCommit,
     SecretFound,

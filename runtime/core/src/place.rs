@@ -159,7 +159,7 @@ impl Place {
     }
 }
 
-pub(crate) fn regular(file: File) -> io::Result<(File, u64)> {
+pub fn regular(file: File) -> io::Result<(File, u64)> {
     let metadata = file.metadata()?;
     if metadata.is_file() {
         return Ok((file, metadata.len()));
@@ -169,7 +169,7 @@ pub(crate) fn regular(file: File) -> io::Result<(File, u64)> {
 }
 
 #[cfg(unix)]
-pub(crate) fn open_unlinked(path: &Path) -> io::Result<File> {
+pub fn open_unlinked(path: &Path) -> io::Result<File> {
     use rustix::fs::{CWD, Mode, OFlags};
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::NOFOLLOW;
     #[cfg(target_os = "linux")]
@@ -186,7 +186,7 @@ pub(crate) fn open_unlinked(path: &Path) -> io::Result<File> {
 }
 
 #[cfg(not(unix))]
-pub(crate) fn open_unlinked(path: &Path) -> io::Result<File> {
+pub fn open_unlinked(path: &Path) -> io::Result<File> {
     match path.is_dir() {
         true => Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Dir::into_std_file),
         false => File::open(path),

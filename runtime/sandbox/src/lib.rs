@@ -19,7 +19,7 @@ mod unix_tree;
 mod windows_tree;
 
 pub use messages::{Cover, Covering, Ended, Ending, Grant, Layer, Options, Output, Plan, Report, TEMP, Tree, View};
-pub use session::{Session, Silence};
+pub use session::{Session, Silence, own_program};
 
 /// The first argument of a helper.
 pub const HELPER_ARGUMENT: &str = "__sandbox";

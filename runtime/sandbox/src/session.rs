@@ -10,7 +10,7 @@ pub use std::sync::mpsc::RecvTimeoutError as Silence;
 use crate::messages::line;
 use crate::{Cover, HELPER_ARGUMENT, Options, Plan, Report};
 
-pub(crate) fn own_program() -> io::Result<std::path::PathBuf> {
+pub fn own_program() -> io::Result<std::path::PathBuf> {
     // That name still works after an upgrade has replaced the file.
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
