@@ -4,6 +4,7 @@ mod analysing;
 mod changing;
 mod extending;
 mod guarding;
+mod reading;
 mod rendering;
 mod running;
 mod searching;
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("running", running::run),
     ("extending", extending::run),
     ("tasking", tasking::run),
+    ("reading", reading::run),
 ];
 
 fn main() {

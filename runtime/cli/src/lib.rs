@@ -29,6 +29,8 @@ use htx_core::store::{Record, Store, Verdict};
 use htx_core::{Catalog, Code, Engine, Failure, Project, Result};
 use htx_images::ImageJob;
 use htx_isolate::Job;
+use htx_pdf::PdfJob;
+use htx_tables::TableJob;
 use htx_tensors::TensorJob;
 
 /// How a command ended, where that is not a [`htx_core::Failure`].
@@ -94,12 +96,7 @@ pub fn main() -> ExitCode {
                 Err(error) => Err(Failure::io("start", program)(error)),
             }
         }
-        [first, job] if first == htx_isolate::ARGUMENT && job == ImageJob::NAME => {
-            ImageJob::serve().map(|()| Exit::Done)
-        }
-        [first, job] if first == htx_isolate::ARGUMENT && job == TensorJob::NAME => {
-            TensorJob::serve().map(|()| Exit::Done)
-        }
+        [first, job] if first == htx_isolate::ARGUMENT => parse_in_isolation(job).map(|()| Exit::Done),
         _ => parse_and_run(&words),
     };
     let exit = result.unwrap_or_else(|failure| {
@@ -107,6 +104,16 @@ pub fn main() -> ExitCode {
         if failure.code == Code::InvalidInput { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
+}
+
+fn parse_in_isolation(job: &str) -> Result<()> {
+    match job {
+        ImageJob::NAME => ImageJob::serve(),
+        PdfJob::NAME => PdfJob::serve(),
+        TableJob::NAME => TableJob::serve(),
+        TensorJob::NAME => TensorJob::serve(),
+        _ => Err(Failure::invalid(format!("`{job}` is no parser."))),
+    }
 }
 
 fn hook(assistant: &str, event: &str) -> Result<Exit> {

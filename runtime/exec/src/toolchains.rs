@@ -8,7 +8,7 @@ use htx_core::execution::search_path;
 use htx_core::project::{resolve, user_home};
 use htx_spec::execution::Execution;
 
-use crate::RULES;
+use crate::{Job, RULES};
 
 pub fn variables(execution: &Execution) -> Vec<(String, String)> {
     RULES.set.clone().into_iter().chain(htx_core::execution::variables(execution.network, &execution.env)).collect()
@@ -55,4 +55,25 @@ fn path_in(variable: &String) -> Option<PathBuf> {
 /// They are public, although their names are those of keys.
 pub fn certificates(execution: &Execution) -> impl Iterator<Item = PathBuf> {
     RULES.certificates.iter().filter(|_| execution.network).filter_map(path_in)
+}
+
+/// Before version 8, pytest stops at a file that has turned into a device.
+pub fn runs_old_pytest(job: &Job<'_>) -> bool {
+    let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_old = |name: &str| {
+        name.strip_prefix("pytest-")
+            .and_then(|rest| rest.split('.').next()?.parse::<u8>().ok())
+            .is_some_and(|major| major < 8)
+    };
+    let names_pytest = job.words.iter().take(4).any(|word| word.ends_with("pytest") || word.ends_with("pytest-3"));
+    let libraries = job
+        .program
+        .ancestors()
+        .nth(2)
+        .filter(|_| names_pytest)
+        .into_iter()
+        .flat_map(|prefix| entries(prefix.join("lib")));
+    let packages =
+        libraries.flat_map(|library| ["site-packages", "dist-packages"].map(|name| library.path().join(name)));
+    packages.flat_map(entries).any(|package| package.file_name().to_str().is_some_and(is_old))
 }

@@ -239,7 +239,7 @@ pub fn of(job: &Job<'_>) -> Result<Sight> {
     builder.add_git_folder();
     builder.add_toolchains()?;
     let surveyed = builder.hide_named(&surveyed)?;
-    let mut view = builder.view;
+    let mut view = View { hides_as_files: toolchains::runs_old_pytest(job), ..builder.view };
     view.trees
         .iter_mut()
         .filter(|tree| tree.grant == Grant::Root && !job.writes)

@@ -5,16 +5,23 @@ use std::io::BufReader;
 use htx_core::text::shorten;
 use htx_core::{Code, Failure, Result};
 use htx_isolate::{Answer, Source};
+use image::codecs::gif::GifDecoder;
+use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation::{self, Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use serde_json::{Map, json};
+
+use crate::measurements;
 
 const MOST_DECODED_BYTES: u64 = 400 << 20;
 
 fn failure(source: &Source, error: ImageError) -> Failure {
     match error {
         ImageError::Limits(_) => too_large(source),
-        ImageError::Unsupported(why) => source.unreadable(format_args!("cannot be decoded ({why}). Convert it to PNG")),
+        ImageError::Unsupported(_) => {
+            source.unreadable("has a kind of pixel or of compression that is not read. Convert it to PNG")
+        }
         error => source.damaged(error),
     }
 }
@@ -38,19 +45,52 @@ fn open(source: &Source) -> Result<(ImageFormat, impl ImageDecoder, Orientation)
     Ok((format, decoder, orientation))
 }
 
-pub fn upright(source: &Source) -> Result<(ImageFormat, DynamicImage)> {
-    let (format, decoder, orientation) = open(source)?;
+fn later_frames(source: &Source, format: ImageFormat) -> Option<String> {
+    let file = BufReader::new(source.open().ok()?.0);
+    let is_animated = match format {
+        ImageFormat::Gif => GifDecoder::new(file).ok()?.into_frames().nth(1).is_some(),
+        ImageFormat::WebP => WebPDecoder::new(file).ok()?.has_animation(),
+        ImageFormat::Png => PngDecoder::new(file).ok()?.is_apng().ok()?,
+        ImageFormat::Tiff => {
+            return Some(measurements::pages(source))
+                .filter(|pages| *pages > 1)
+                .map(|pages| format!("This is the first of {pages} pages."));
+        }
+        _ => false,
+    };
+    is_animated.then(|| "This is the first frame of an animation.".to_owned())
+}
+
+/// With what should be said about it.
+pub fn upright(source: &Source) -> Result<(ImageFormat, DynamicImage, Vec<String>)> {
+    let (format, decoder, orientation) = match open(source) {
+        Ok(opened) => opened,
+        Err(failure) => {
+            let (image, note) = measurements::read(source).ok_or(failure)?;
+            return Ok((
+                ImageFormat::Tiff,
+                image,
+                later_frames(source, ImageFormat::Tiff).into_iter().chain([note]).collect(),
+            ));
+        }
+    };
     if decoder.total_bytes() > MOST_DECODED_BYTES {
         return Err(too_large(source));
     }
     let mut image = DynamicImage::from_decoder(decoder).map_err(|error| failure(source, error))?;
     image.apply_orientation(orientation);
-    Ok((format, image))
+    Ok((format, image, Vec::from_iter(later_frames(source, format))))
 }
 
 pub fn describe(source: &Source) -> Result<Answer> {
-    let ((format, decoder, orientation), (file, bytes)) = (open(source)?, source.open()?);
-    let (width, height) = match (orientation, decoder.dimensions()) {
+    let (format, (size, color), orientation) = match open(source) {
+        Ok((format, decoder, orientation)) => {
+            (format, (decoder.dimensions(), format!("{:?}", decoder.original_color_type())), orientation)
+        }
+        Err(failure) => (ImageFormat::Tiff, measurements::describe(source).ok_or(failure)?, Orientation::NoTransforms),
+    };
+    let (file, bytes) = source.open()?;
+    let (width, height) = match (orientation, size) {
         (Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH, (width, height)) => (height, width),
         (_, size) => size,
     };
@@ -66,8 +106,8 @@ pub fn describe(source: &Source) -> Result<Answer> {
             );
         }
     }
-    let (format, color) = (format!("{format:?}").to_uppercase(), format!("{:?}", decoder.original_color_type()));
+    let (warnings, format) = (Vec::from_iter(later_frames(source, format)), format!("{format:?}").to_uppercase());
     let facts =
-        json!({"format": format, "width": width, "height": height, "color": color, "bytes": bytes, "exif": tags});
-    Ok(Answer::new(format!("{}: {format}, {width} x {height}", source.shown), facts))
+        json!({"format": format, "width": width, "height": height, "decoded_as": color, "bytes": bytes, "exif": tags});
+    Ok(Answer { warnings, ..Answer::new(format!("{}: {format}, {width} x {height}", source.shown), facts) })
 }

@@ -1,11 +1,13 @@
 //! Describing and showing images.
 
 mod decode;
+mod measurements;
 mod show;
 
 use htx_core::{Call, Failure, Reply, Result};
 use htx_isolate::{Answer, Job, Source};
 use serde::{Deserialize, Serialize};
+pub use show::{LONGEST_SIDE, fitted};
 
 pub struct Handlers;
 
@@ -28,6 +30,12 @@ impl Job for ImageJob {
     }
 }
 
+pub fn crop(given: &[String]) -> Result<Option<[u32; 4]>> {
+    let numbers: Option<Vec<u32>> = given.iter().map(|number| number.trim().parse().ok()).collect();
+    let wrong = || Failure::invalid("`crop` is four whole numbers: left, top, width and height.");
+    (!given.is_empty()).then(|| numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(wrong)).transpose()
+}
+
 impl ImageInfo for Handlers {
     fn run(call: &Call<'_>, input: ImageInfoInput) -> Result<Reply<ImageInfoOutput>> {
         Ok(ImageJob::Info((&input.path).into()).run(call)?.map(|image| ImageInfoOutput { image }))
@@ -36,12 +44,8 @@ impl ImageInfo for Handlers {
 
 impl ImageRead for Handlers {
     fn run(call: &Call<'_>, input: ImageReadInput) -> Result<Reply<ImageReadOutput>> {
-        let numbers: Option<Vec<u32>> = input.crop.iter().map(|number| number.trim().parse().ok()).collect();
-        let wrong = || Failure::invalid("`crop` is four whole numbers: left, top, width and height.");
-        let crop =
-            (!input.crop.is_empty()).then(|| numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(wrong));
         let job =
-            ImageJob::Read { source: (&input.path).into(), crop: crop.transpose()?, longest_side: input.max_side };
+            ImageJob::Read { source: (&input.path).into(), crop: crop(&input.crop)?, longest_side: input.max_side };
         Ok(job.run(call)?.map(|image| ImageReadOutput { image }))
     }
 }

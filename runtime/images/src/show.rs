@@ -6,23 +6,14 @@ use base64::Engine;
 use htx_core::{Failure, Result};
 use htx_isolate::{Answer, Source};
 use image::codecs::jpeg::JpegEncoder;
-use image::{ColorType, DynamicImage, GrayImage, ImageFormat, ImageResult, Luma, Rgba, RgbaImage};
+use image::{ColorType, DynamicImage, ImageFormat, ImageResult, Rgba, RgbaImage};
 use serde_json::json;
 
-use crate::decode;
+use crate::{decode, measurements};
 
-const LONGEST_SIDE: usize = 4096;
+pub const LONGEST_SIDE: usize = 4096;
 const MOST_BYTES: usize = 1 << 20;
 const JPEG_QUALITY: u8 = 85;
-
-/// Instruments use a small part of 16 bits, which would look black.
-fn stretched(image: &DynamicImage) -> Option<(DynamicImage, String)> {
-    let levels = image.as_luma16()?;
-    let (low, high) = (u32::from(*levels.iter().min()?), u32::from(*levels.iter().max()?));
-    let level = |x, y| Luma([((u32::from(levels[(x, y)][0]) - low) * 255 / (high - low)) as u8]);
-    let note = format!("Its levels from {low} to {high} are shown as black to white.");
-    (high > low).then(|| (GrayImage::from_fn(image.width(), image.height(), level).into(), note))
-}
 
 /// Clients differ in what they put behind a transparent image.
 fn on_white(image: DynamicImage) -> DynamicImage {
@@ -47,21 +38,32 @@ fn encoded(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
 }
 
 pub fn show(source: &Source, crop: Option<[u32; 4]>, longest_side: usize) -> Result<Answer> {
-    let (original, mut image) = decode::upright(source)?;
-    let (width, height, mut warnings) = (image.width(), image.height(), Vec::new());
+    let (original, mut image, mut warnings) = decode::upright(source)?;
+    let (width, height) = (image.width(), image.height());
     if let Some([left, top, crop_width, crop_height]) = crop {
         if left >= width || top >= height || crop_width == 0 || crop_height == 0 {
             return Err(Failure::invalid(format!("`crop` holds nothing of the image, which is {width} x {height}.")));
         }
         image = image.crop_imm(left, top, crop_width, crop_height);
     }
-    if let Some((visible, note)) = stretched(&image) {
+    // Instruments use a small part of 16 bits, which would look black.
+    if let Some((visible, note)) = image
+        .as_luma16()
+        .and_then(|levels| measurements::stretched(levels.dimensions(), levels.iter().map(|level| f64::from(*level))))
+    {
         image = visible;
         warnings.push(note);
     }
-    let (mut image, mut side) = (on_white(image), longest_side.min(LONGEST_SIDE) as u32);
     // Lines and text stay sharp in PNG, as long as that fits.
-    let mut format = if original == ImageFormat::Jpeg { original } else { ImageFormat::Png };
+    let format = if original == ImageFormat::Jpeg { original } else { ImageFormat::Png };
+    let mut answer = fitted(&source.shown, on_white(image), format, longest_side)?;
+    (answer.content["original_width"], answer.content["original_height"]) = (width.into(), height.into());
+    Ok(Answer { warnings, ..answer })
+}
+
+/// `image`, within the size that clients take.
+pub fn fitted(name: &str, mut image: DynamicImage, mut format: ImageFormat, longest_side: usize) -> Result<Answer> {
+    let mut side = longest_side.min(LONGEST_SIDE) as u32;
     let bytes = loop {
         if image.width().max(image.height()) > side {
             image = image.thumbnail(side, side);
@@ -72,9 +74,8 @@ pub fn show(source: &Source, crop: Option<[u32; 4]>, longest_side: usize) -> Res
             _ => side = image.width().max(image.height()) * 3 / 4,
         }
     };
-    let facts =
-        json!({"width": image.width(), "height": image.height(), "original_width": width, "original_height": height});
-    let summary = format!("{}, shown at {} x {}", source.shown, image.width(), image.height());
+    let facts = json!({"width": image.width(), "height": image.height()});
+    let summary = format!("{name}, shown at {} x {}", image.width(), image.height());
     let image = Some((format.to_mime_type().to_owned(), base64::prelude::BASE64_STANDARD.encode(bytes)));
-    Ok(Answer { image, warnings, ..Answer::new(summary, facts) })
+    Ok(Answer { image, ..Answer::new(summary, facts) })
 }

@@ -16,6 +16,9 @@ use serde_json::Value;
 pub const ARGUMENT: &str = "__parse";
 const MOST_SECONDS: u64 = 300;
 const MOST_MEMORY: u64 = 2 << 30;
+/// Of its temporary files.
+#[cfg(unix)]
+const LARGEST_FILE: u64 = 16 << 30;
 
 /// A file that the policy has allowed, as the parser's process is told of it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -103,8 +106,13 @@ pub trait Job: Serialize + DeserializeOwned {
         {
             use rustix::process::{Resource, Rlimit, setrlimit};
             // The limit of time also ends a parser whose server was killed. A lower limit that is in force stays.
-            for (resource, most) in [(Resource::Data, MOST_MEMORY), (Resource::Cpu, MOST_SECONDS), (Resource::Core, 0)]
-            {
+            let cores = std::thread::available_parallelism().map_or(1, |count| count.get() as u64);
+            for (resource, most) in [
+                (Resource::Data, MOST_MEMORY),
+                (Resource::Cpu, MOST_SECONDS * cores),
+                (Resource::Fsize, LARGEST_FILE),
+                (Resource::Core, 0),
+            ] {
                 let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
             }
         }

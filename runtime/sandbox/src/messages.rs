@@ -55,6 +55,8 @@ pub struct View {
     pub links: Vec<(PathBuf, PathBuf)>,
     /// A file that a cover can be made of.
     pub stand_in: Option<PathBuf>,
+    /// A hidden file stays a regular file, and does not become a device.
+    pub hides_as_files: bool,
     /// Globs of the protected paths, for a sandbox that matches paths by itself.
     pub protected: Vec<String>,
 }

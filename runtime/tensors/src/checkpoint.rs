@@ -11,6 +11,7 @@ use htx_isolate::Source;
 use indexmap::IndexMap;
 use zip::{CompressionMethod, ZipArchive};
 
+use crate::dtype::Dtype;
 use crate::tensor::{Place, Storage, Tensor};
 use crate::{numpy, safetensors, torch};
 
@@ -41,6 +42,7 @@ pub struct Checkpoint {
     pub entries: IndexMap<String, Entry>,
     /// What its pickle would import, beyond what tensors need.
     pub foreign: BTreeSet<String>,
+    source: Option<Rc<Source>>,
     repeats: HashMap<String, usize>,
 }
 
@@ -56,7 +58,7 @@ impl Checkpoint {
     pub fn open(files: &[Source]) -> Result<Self> {
         let mut checkpoint = Self::default();
         for source in files.iter().cloned().map(Rc::new) {
-            checkpoint.format = checkpoint.add_file(&source)?;
+            (checkpoint.format, checkpoint.source) = (checkpoint.add_file(&source)?, Some(source));
         }
         let cut = checkpoint
             .entries
@@ -138,11 +140,27 @@ impl Checkpoint {
         self.entries.iter().filter_map(|(name, entry)| Some((name.as_str(), entry.tensor()?)))
     }
 
-    pub fn tensor(&self, name: Option<&str>) -> Result<(&str, &Tensor)> {
+    /// A list of numbers, such as a history of losses, as a tensor.
+    pub fn list(&self, name: &str) -> Option<Tensor> {
+        let Entry::Value(text) = self.entries.get(name)? else { return None };
+        let items = text.strip_prefix('[')?.strip_suffix(']')?.split(", ");
+        let (dtype, bits): (_, Vec<_>) = match items.clone().map(|item| item.parse().map(i64::to_le_bytes)).collect() {
+            Ok(bits) => ("int64", bits),
+            Err(_) => ("float64", items.map(|item| item.parse().ok().map(f64::to_le_bytes)).collect::<Option<_>>()?),
+        };
+        let (source, count) = (self.source.clone()?, bits.len() as u64);
+        let storage = Storage { source, place: Place::Held(bits.concat().into()), bytes: count * 8 };
+        Some(Tensor::dense(Dtype::named(dtype), storage, vec![count], false))
+    }
+
+    pub fn tensor<'a>(&'a self, name: Option<&'a str>) -> Result<(&'a str, Tensor)> {
+        if let Some(list) = name.and_then(|name| Some((name, self.list(name)?))) {
+            return Ok(list);
+        }
         let mut found = self.tensors().filter(|(own, _)| name.is_none_or(|name| name == *own));
         let hint = || htx_spec::choices_hint(name.unwrap_or_default(), self.tensors().map(|(name, _)| name));
         match (found.next(), found.next(), name) {
-            (Some(only), None, _) => Ok(only),
+            (Some((name, only)), None, _) => Ok((name, only.clone())),
             (.., Some(name)) => Err(Failure::new(
                 Code::NotFound,
                 format!("It has no tensor `{}`. {}", shorten(name, 200), shorten(&hint(), 600)),

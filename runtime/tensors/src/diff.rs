@@ -1,5 +1,6 @@
 //! `checkpoint_diff`.
 
+use htx_core::secrets::excerpts;
 use htx_core::text::counted;
 use htx_core::{Page, Result};
 use htx_isolate::Answer;
@@ -34,10 +35,19 @@ fn in_entry(left: &Entry, right: &Entry) -> Result<Option<String>> {
     let outline = format!("{} -> {}", left.spelled(), right.spelled());
     Ok(match (left, right) {
         (Entry::Value(old), Entry::Value(new)) if old == new => None,
+        (Entry::Value(old), Entry::Value(new)) => {
+            let shared = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+            let start = old.floor_char_boundary(if shared < 100 { 0 } else { shared - 30 });
+            let [old, new] = [old, new].map(|text| excerpts::cut(text, start..text.floor_char_boundary(start + 200)));
+            Some(if start == 0 { outline } else { format!("from byte {start} on, {old} -> {new}") })
+        }
         (Entry::Tensor(old), Entry::Tensor(new)) if old.shape == new.shape => {
             let can_compare = old.dtype.has_numbers() && new.dtype.has_numbers();
-            let values =
-                if can_compare { in_values(old, new)? } else { Some("its values are not compared".to_owned()) };
+            let values = if can_compare {
+                in_values(old, new)?
+            } else {
+                (!old.storage.has_bytes_of(&new.storage)?).then(|| "its stored bytes differ".to_owned())
+            };
             if old.dtype.name == new.dtype.name {
                 values
             } else {

@@ -24,6 +24,8 @@ pub struct Dtype {
     pub name: String,
     pub bytes: usize,
     pub is_big_endian: bool,
+    /// The sign bits that a negated or conjugated view flips.
+    flipped: u64,
     kind: Kind,
 }
 
@@ -78,7 +80,15 @@ impl Dtype {
         let (name, bytes, kind) = known.map_or((name, 0, Kind::Opaque), |(names, bytes, kind)| {
             (names.split(' ').next().unwrap_or(name), *bytes, *kind)
         });
-        Self { name: name.to_owned(), bytes, is_big_endian: false, kind }
+        Self { name: name.to_owned(), bytes, is_big_endian: false, flipped: 0, kind }
+    }
+
+    pub fn flip(&mut self, is_negated: bool, is_conjugated: bool) {
+        self.flipped = match self.kind {
+            Kind::Complex => u64::from(is_negated) << 31 | u64::from(is_negated != is_conjugated) << 63,
+            Kind::Float | Kind::Brain => u64::from(is_negated) << (8 * self.bytes - 1),
+            _ => 0,
+        };
     }
 
     pub fn has_numbers(&self) -> bool {
@@ -92,11 +102,12 @@ impl Dtype {
             [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
             _ => element.first().copied().unwrap_or(0).into(),
         };
-        match (self.is_big_endian, self.kind) {
-            (false, _) => bits,
-            (_, Kind::Complex) => bits.swap_bytes().rotate_left(32),
-            _ => bits.swap_bytes() >> (64 - 8 * self.bytes),
-        }
+        self.flipped
+            ^ match (self.is_big_endian, self.kind) {
+                (false, _) => bits,
+                (_, Kind::Complex) => bits.swap_bytes().rotate_left(32),
+                _ => bits.swap_bytes() >> (64 - 8 * self.bytes),
+            }
     }
 
     fn signed(&self, bits: u64) -> i64 {

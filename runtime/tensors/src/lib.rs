@@ -5,7 +5,7 @@ mod diff;
 mod dtype;
 mod listing;
 mod numpy;
-pub mod pickle;
+mod pickle;
 mod safetensors;
 mod stats;
 mod tensor;

@@ -76,8 +76,13 @@ pub fn entries(checkpoint: &Checkpoint, filter: &str, offset: usize, limit: usiz
 
 pub fn values(checkpoint: &Checkpoint, name: Option<&str>, slice: &str, room: usize) -> Result<Answer> {
     let mut page = Page::new(room);
-    if let Some((name, Entry::Value(text))) = name.and_then(|name| checkpoint.entries.get_key_value(name)) {
-        return Ok(Answer::new(format!("{name} is no tensor"), page.ends_of(text)));
+    if let Some((name, Entry::Value(text))) = name.and_then(|name| checkpoint.entries.get_key_value(name))
+        && slice.is_empty()
+    {
+        return Ok(Answer::new(
+            format!("{name}, as it is stored. `checkpoint_info` lists any parts"),
+            page.ends_of(text),
+        ));
     }
     let (name, tensor) = checkpoint.tensor(name)?;
     let tensor = tensor.slice(slice)?;

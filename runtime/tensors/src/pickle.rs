@@ -90,7 +90,8 @@ impl<R: BufRead> Machine<R> {
     }
 
     fn global(&mut self) -> io::Result<Kind> {
-        Ok(Kind::Global(format!("{}.{}", self.line()?, self.line()?)))
+        // Protocol 2 has Python 2's name for it.
+        Ok(Kind::Global(format!("{}.{}", self.line()?.replace("__builtin__", "builtins"), self.line()?)))
     }
 
     fn memo_key(&mut self, code: u8) -> io::Result<u64> {

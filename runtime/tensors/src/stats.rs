@@ -40,19 +40,28 @@ pub fn of(name: &str, tensor: &Tensor, bins: usize) -> Result<Answer> {
     let finite = tensor.elements() - nan - infinite;
     let mut stats = json!({"count": tensor.elements(), "nan": nan, "inf": infinite, "zeros": zeros});
     if finite > 0 {
-        let (mean, scale) = (sum / finite as f64, bins as f64 / (high - low));
+        // In this unit no square overflows or vanishes. It is a power of two, so dividing by it is exact.
+        let unit = f64::from_bits(low.abs().max(high.abs()).max(f64::MIN_POSITIVE).to_bits() >> 52 << 52);
+        sum /= unit;
+        if !sum.is_finite() {
+            sum = 0.0;
+            each_piece(&stored, |_, numbers| {
+                sum += numbers.iter().filter(|number| number.is_finite()).map(|number| number / unit).sum::<f64>()
+            })?;
+        }
+        let (mean, start, scale) = (sum / finite as f64, low / unit, bins as f64 / (high / unit - low / unit));
         let (mut squares, mut counts) = (0.0, vec![0_u64; if high > low { bins } else { 1 }]);
         each_piece(&stored, |_, numbers| {
             let (mut part, last) = (0.0, counts.len() - 1);
-            for number in numbers.iter().filter(|number| number.is_finite()) {
+            for number in numbers.iter().filter(|number| number.is_finite()).map(|number| number / unit) {
                 part += (number - mean) * (number - mean);
-                counts[(((number - low) * scale) as u32 as usize).min(last)] += 1;
+                counts[(((number - start) * scale) as u32 as usize).min(last)] += 1;
             }
             squares += part;
         })?;
         (stats["min"], stats["max"]) = exact.map_or((json!(low), json!(high)), |(low, high)| (json!(low), json!(high)));
         (stats["mean"], stats["std"], stats["histogram"]) =
-            (mean.into(), (squares / finite as f64).sqrt().into(), counts.into());
+            ((mean * unit).into(), ((squares / finite as f64).sqrt() * unit).into(), counts.into());
     }
     let what = if tensor.dtype.is_complex() { ", by magnitude" } else { "" };
     Ok(Answer::new(

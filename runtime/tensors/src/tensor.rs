@@ -35,6 +35,19 @@ trait Bytes: Read + Seek {}
 impl<T: Read + Seek> Bytes for T {}
 
 impl Storage {
+    pub fn has_bytes_of(&self, other: &Self) -> Result<bool> {
+        let bytes =
+            |storage: &Self| Tensor::dense(Dtype::named("uint8"), storage.clone(), vec![storage.bytes], false).reader();
+        let (mut own, mut others) = (bytes(self)?, bytes(other)?);
+        loop {
+            match (own.piece()?, others.piece()?) {
+                (None, None) => return Ok(true),
+                (own, others) if own != others => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+
     /// A reader, and where the storage starts in it.
     fn open(&self) -> Result<(Box<dyn Bytes>, u64)> {
         let inflate = |member, skipped: u64| -> io::Result<File> {
@@ -89,7 +102,8 @@ impl Tensor {
     }
 
     pub fn spelled(&self) -> String {
-        format!("{} {:?}", self.dtype.name, self.shape)
+        let note = if self.dtype.name.starts_with('q') { " (before the scale in its `.quantization`)" } else { "" };
+        format!("{} {:?}{note}", self.dtype.name, self.shape)
     }
 
     /// The byte after its last, from the start of its storage.

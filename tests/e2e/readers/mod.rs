@@ -1,6 +1,8 @@
-//! The readers of research data. `make_files.py` has written `files/`.
+//! The readers of research data. The two scripts here have written `files/`.
 
 mod images;
+mod pdf;
+mod tables;
 mod tensors;
 
 use htx_testkit::Scratch;

@@ -130,3 +130,28 @@ fn a_cut_or_changed_file_never_crashes_the_parser() {
     };
     TestRunner::new(config).run(&(any::<Index>(), vec(any::<(Index, u8)>(), 1..4)), change).unwrap();
 }
+
+#[test]
+fn lazy_views_scales_lists_and_plain_pickles_are_not_misread() {
+    let project = with_files();
+    let mut client = project.mcp();
+    for (file, name, slice, wanted) in [
+        ("odd.pt", "conj", "", "1.0-2.0j 3.0+4.0j"),
+        ("odd.pt", "negated", "", "-2.0 4.0"),
+        ("odd.pt", "losses", "-2:", "1.0 0.5"),
+        ("odd.pt", "empty", "", "{}"),
+        ("plain.pkl", "row", "", "2 3 4 5"),
+        ("plain.pkl", "word", "", "\"né\""),
+    ] {
+        assert_eq!(
+            client.data("tensor_read", json!({"path": format!("data/{file}"), "name": name, "slice": slice}))["text"],
+            wanted
+        );
+    }
+    let stats = client.data("tensor_stats", json!({"path": "data/odd.pt", "name": "huge"}))["stats"].take();
+    assert!((stats["mean"].as_f64().unwrap() / stats["std"].as_f64().unwrap() - 5.0).abs() < 1e-9);
+    let mut diff = |path: &str, other: &str| client.text("checkpoint_diff", json!({"path": path, "other": other}));
+    let said = diff("data/odd.pt", "data/odd-later.pt");
+    ["2 differences", "quantized.quantization", "1.0, 0.25]"].iter().for_each(|part| assert_has(&said, part));
+    assert_has(&diff("data/arrays.npz", "data/arrays.npz"), "0 differences");
+}

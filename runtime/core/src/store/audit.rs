@@ -179,6 +179,9 @@ fn loggable(value: &Value) -> Value {
         Value::Array(items) => items.iter().take(100).map(loggable).collect(),
         Value::Object(fields) => {
             let mut kept: Value = fields.iter().take(100).map(|(key, value)| (key.clone(), loggable(value))).collect();
+            if fields.contains_key("password") {
+                kept["password"] = secrets::MASK.into();
+            }
             // A fact's value may be a secret only under its key.
             if let Some((key, value)) = kept["key"].as_str().zip(kept["value"].as_str())
                 && secrets::redact_in_place(&mut format!("{key} = {value}"), Rules::All)

@@ -20,6 +20,10 @@ pub const TEMP: &str = "/run/tmp";
 pub const SCRATCH: [&str; 2] = ["/tmp", "/dev/shm"];
 /// Holds what covers are made of.
 const PROPS: &str = "/run/htx";
+/// A device on a mount that allows none cannot be opened, even by root, and most programs pass over it.
+const HIDDEN: &str = "/run/htx/hidden";
+/// Not even root can read it, and the mount keeps it from being written.
+const UNREADABLE_FILE: &str = "/proc/sys/vm/drop_caches";
 const CLOSED: u64 = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID;
 
 /// The harmless devices, and graphics cards.
@@ -115,6 +119,8 @@ pub fn build(view: &View) -> Result<Option<OwnedFd>, Report> {
         }
     }
     enter_root(&frames).map_err(own)?;
+    let model = detached(Path::new(if view.hides_as_files { UNREADABLE_FILE } else { "/dev/null" }), CLOSED);
+    model.and_then(|model| place(Path::new(HIDDEN), Some(&model), &mut Vec::new())).map_err(own)?;
     Ok(stand_in)
 }
 
@@ -176,8 +182,7 @@ pub fn cover(cover: &Cover, stand_in: Option<OwnedFd>) -> Result<(), Report> {
                 fs::set_permissions(&copy, fs::Permissions::from_mode(0o644))?;
                 detached(&copy, CLOSED)?
             }
-            // A device on a mount that allows none cannot be opened, even by root, and most programs pass over it.
-            _ => detached(Path::new("/dev/null"), CLOSED)?,
+            _ => detached(Path::new(HIDDEN), CLOSED)?,
         };
         attach(&with, &at)
     });

@@ -24,7 +24,7 @@ const USUAL: [&str; 22] = [
     "argparse.Namespace",
     "_codecs.encode",
     "builtins.set",
-    "__builtin__.set",
+    "torch.per_channel_affine",
     "torch.Size",
     "torch.device",
     "torch.Tensor",

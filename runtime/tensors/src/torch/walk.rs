@@ -66,22 +66,57 @@ impl Walk<'_> {
         Some(Tensor::dense(numpy::dtype(&format!("{order}{code}")), storage, shape, is_fortran))
     }
 
+    /// Plain `pickle.dump` puts a whole legacy file in the place of each storage.
+    fn storage(&self, id: Id) -> Option<(Storage, Dtype)> {
+        let Some(("torch.storage._load_from_bytes", [inner])) = self.pickle.call(id) else {
+            return super::reference(self.pickle, id)
+                .and_then(|(key, dtype, _)| Some((self.storages.get(key)?.clone(), dtype)));
+        };
+        let file = self.bytes(*inner)?;
+        let mut rest = &file[..];
+        let pickles = (0..5).map(|_| Pickle::read(&mut rest).ok()).collect::<Option<Vec<_>>>()?;
+        let (data, dtype) = (rest.get(8..)?, super::reference(&pickles[3], pickles[3].root)?.1);
+        Some((
+            Storage { source: self.source.clone(), bytes: data.len() as u64, place: Place::Held(data.into()) },
+            dtype,
+        ))
+    }
+
+    /// What a tensor has besides its elements.
+    fn extra(&self, id: Id) -> Option<(&'static str, Id)> {
+        match self.pickle.call(id)? {
+            ("torch._utils._rebuild_qtensor", [_, _, _, _, scheme, ..]) => Some(("quantization", *scheme)),
+            (
+                "torch._utils._rebuild_parameter_with_state" | "torch._tensor._rebuild_from_type_v2",
+                [_, _, _, state],
+            ) => Some(("attributes", *state)),
+            _ => None,
+        }
+    }
+
     fn rebuilt(&self, callee: &str, arguments: &[Id]) -> Option<Tensor> {
         let (kind @ ("tensor" | "tensor_v2" | "tensor_v3" | "qtensor"), [storage, offset, shape, strides, rest @ ..]) =
             (callee.strip_prefix("torch._utils._rebuild_")?, arguments)
         else {
             return None;
         };
-        let (key, stored, _) = super::reference(self.pickle, *storage)?;
+        let (storage, stored) = self.storage(*storage)?;
         let mut dtype = if kind == "tensor_v3" {
             Dtype::named(self.pickle.text(*rest.get(2)?)?.strip_prefix("torch.")?)
         } else {
             stored
         };
         dtype.is_big_endian = self.is_big_endian;
+        let flags = rest.last().map_or(&[][..], |last| &self.pickle.nodes[*last].pairs);
+        let is_set = |name| {
+            flags
+                .iter()
+                .any(|(key, value)| (self.pickle.text(*key), self.pickle.text(*value)) == (Some(name), Some("True")))
+        };
+        dtype.flip(is_set("neg"), is_set("conj"));
         Some(Tensor {
             dtype,
-            storage: self.storages.get(key)?.clone(),
+            storage,
             offset: self.pickle.count(*offset)?,
             shape: self.counts(*shape)?,
             strides: self.counts(*strides)?,
@@ -116,6 +151,11 @@ impl Walk<'_> {
             (Kind::Text(text), _) => Some(format!("{text:?}")),
             (_, Some((callee, [dtype, data]))) if callee.ends_with("multiarray.scalar") => {
                 let number = self.array(*dtype, *data, Vec::new(), false).filter(Tensor::is_whole)?;
+                if let (true, Place::Held(bytes)) = (number.dtype.name.starts_with("text(U"), &number.storage.place) {
+                    let letters =
+                        bytes.as_chunks().0.iter().filter_map(|code| char::from_u32(u32::from_le_bytes(*code)));
+                    return Some(format!("{:?}", String::from_iter(letters)));
+                }
                 Some(number.dtype.spell(*number.reader().ok()?.piece().ok()??.first()?))
             }
             _ => self.bytes(id).map(|bytes| format!("b\"{}\"", bytes.escape_ascii())),
@@ -156,7 +196,12 @@ impl Walk<'_> {
     fn visit(&mut self, name: &str, id: Id) -> Result<()> {
         self.spend(BYTES_OF_AN_ENTRY + name.len())?;
         if let Some(entry) = self.tensor(id).map(Entry::Tensor).or_else(|| self.scalar(id).map(Entry::Value)) {
-            return self.note(name, entry);
+            self.note(name, entry)?;
+            let Some((what, extra)) = self.extra(id).filter(|_| !self.path.contains(&id)) else { return Ok(()) };
+            self.path.push(id);
+            return self
+                .visit(&format!("{}.{what}", if name.is_empty() { "value" } else { name }), extra)
+                .map(|()| _ = self.path.pop());
         } else if self.path.contains(&id) {
             return self.note(name, Entry::Value("(something that holds it)".to_owned()));
         }
@@ -191,6 +236,9 @@ impl Walk<'_> {
                     .enumerate()
                     .try_for_each(|(place, item)| self.visit(&within(&place.to_string()), *item))?;
             }
+        }
+        if is_dict && pairs.is_empty() {
+            self.note(name, Entry::Value("{}".to_owned()))?;
         }
         // An ordered dict's own state is only the versions of the modules.
         let state = node.state.filter(|_| !is_dict);

@@ -70,3 +70,12 @@ photo.paste("red", (0, 0, 40, 40))
 exif[0x0112] = 6
 photo.save("turned.jpg", exif=exif)
 Image.fromarray(np.array([[100, 300]], dtype=np.uint16)).save("dim.tiff")
+Image.fromarray(np.array([[0.5, 2.5]], dtype=np.float32)).save("floats.tiff", save_all=True, append_images=[Image.new("F", (1, 1))])
+
+wave = torch.tensor([1 + 2j, 3 - 4j])
+for name, scale in [("odd.pt", 0.5), ("odd-later.pt", 0.25)]:
+    odd = {"conj": wave.conj(), "negated": wave.clone().conj().imag, "losses": [1.0] * 60 + [scale], "empty": {}}
+    odd["huge"] = torch.tensor([1e308, 1.5e308], dtype=torch.float64)
+    odd["quantized"] = torch.quantize_per_tensor(torch.tensor([scale]), scale, 0, torch.qint8)
+    torch.save(odd, name)
+Path("plain.pkl").write_bytes(pickle.dumps({"row": torch.arange(6)[2:], "word": np.str_("né")}))

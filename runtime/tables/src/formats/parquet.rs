@@ -1,0 +1,144 @@
+//! Parquet. What is nested becomes JSON.
+
+use std::fs::File;
+
+use htx_core::Result;
+use htx_isolate::Source;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
+use parquet::basic::{LogicalType, TimeUnit};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+use parquet::schema::types::{Type, TypePtr};
+use serde_json::Map;
+
+use super::{Format, Take, Wanted};
+use crate::row::{Cell, Row};
+use crate::value::{Clock, Value};
+
+const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+
+pub struct Parquet {
+    source: Source,
+    file: SerializedFileReader<File>,
+}
+
+/// `None` for what only a text can hold.
+fn value<'a>(field: &'a Field, logical: Option<&LogicalType>) -> Option<Value<'a>> {
+    let moment = |since: SignedDuration| {
+        let is_utc = matches!(logical, Some(LogicalType::Timestamp(own)) if own.is_adjusted_to_u_t_c);
+        EPOCH.checked_add(since).ok().map(|at| Value::Moment(at, if is_utc { Clock::Utc } else { Clock::Local }))
+    };
+    let float = |number: f64| if number.is_nan() { Value::Null } else { Value::Float(number) };
+    Some(match (field, logical) {
+        (Field::Long(count), Some(LogicalType::Timestamp(own))) => moment(match own.unit {
+            TimeUnit::MILLIS => SignedDuration::from_millis(*count),
+            TimeUnit::MICROS => SignedDuration::from_micros(*count),
+            TimeUnit::NANOS => SignedDuration::from_nanos(*count),
+        })?,
+        (Field::Long(_), Some(LogicalType::Time(_))) => return None,
+        (Field::TimestampMillis(count), _) => moment(SignedDuration::from_millis(*count))?,
+        (Field::TimestampMicros(count), _) => moment(SignedDuration::from_micros(*count))?,
+        (Field::Date(days), _) => {
+            Value::Moment(EPOCH.checked_add(SignedDuration::from_hours(i64::from(*days) * 24)).ok()?, Clock::None)
+        }
+        (Field::Null, _) => Value::Null,
+        (Field::Bool(truth), _) => Value::Boolean(*truth),
+        (Field::Byte(number), _) => Value::Integer((*number).into()),
+        (Field::Short(number), _) => Value::Integer((*number).into()),
+        (Field::Int(number), _) => Value::Integer((*number).into()),
+        (Field::Long(number), _) => Value::Integer(*number),
+        (Field::UByte(number), _) => Value::Integer((*number).into()),
+        (Field::UShort(number), _) => Value::Integer((*number).into()),
+        (Field::UInt(number), _) => Value::Integer((*number).into()),
+        (Field::ULong(number), _) => Value::Integer((*number).try_into().ok()?),
+        (Field::Float16(number), _) => float((*number).into()),
+        // By its shortest spelling, so that 0.1 stays 0.1.
+        (Field::Float(number), _) => float(number.to_string().parse().ok()?),
+        (Field::Double(number), _) => float(*number),
+        (Field::Decimal(number), _) if number.scale() == 0 => {
+            Value::Integer(field.to_string().trim_end_matches('.').parse().ok()?)
+        }
+        (Field::Decimal(_), _) => float(field.to_string().parse().ok()?),
+        (Field::Str(text), _) => Value::Text(text),
+        _ => return None,
+    })
+}
+
+fn spelled(field: &Field, logical: Option<&LogicalType>) -> String {
+    let time = |since| EPOCH.time().wrapping_add(since).to_string();
+    match (field, logical) {
+        (Field::Long(nanos), Some(LogicalType::Time(_))) => time(SignedDuration::from_nanos(*nanos)),
+        (Field::TimeMicros(micros), _) => time(SignedDuration::from_micros(*micros)),
+        (Field::TimeMillis(millis), _) => time(SignedDuration::from_millis((*millis).into())),
+        (Field::Bytes(bytes), Some(LogicalType::Uuid)) if bytes.len() == 16 => {
+            [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes.data()[part])).join("-")
+        }
+        // Some writers do not mark their texts.
+        (Field::Bytes(bytes), _) => {
+            bytes.as_utf8().map_or_else(|_| format!("0x{}", hex::encode(bytes.data())), str::to_owned)
+        }
+        (Field::Decimal(_), _) => field.to_string().trim_end_matches('.').to_owned(),
+        _ => field.to_json_value().to_string(),
+    }
+}
+
+impl Parquet {
+    pub fn open(source: &Source) -> Result<Self> {
+        let file = SerializedFileReader::new(source.open()?.0).map_err(|error| source.damaged(error))?;
+        Ok(Self { source: source.clone(), file })
+    }
+
+    fn fields(&self) -> &[TypePtr] {
+        self.file.metadata().file_metadata().schema().get_fields()
+    }
+}
+
+impl Format for Parquet {
+    fn each(&mut self, Wanted { columns, skipped }: Wanted<'_>, take: &mut Take<'_>) -> Result<()> {
+        let damaged = |error: ParquetError| self.source.damaged(error);
+        let is_wanted = |place: &usize| columns.is_none_or(|wanted| wanted.contains(place));
+        let places: Vec<usize> = (0..self.fields().len()).filter(is_wanted).collect();
+        let fields: Vec<_> = places.iter().map(|place| self.fields()[*place].clone()).collect();
+        let name = self.file.metadata().file_metadata().schema().name();
+        let projection = Type::group_type_builder(name).with_fields(fields.clone()).build().map_err(damaged)?;
+        let (mut row, mut number) = (Row::default(), 0);
+        for (group, facts) in self.file.metadata().row_groups().iter().enumerate() {
+            if number + facts.num_rows().unsigned_abs() <= skipped {
+                number += facts.num_rows().unsigned_abs();
+                continue;
+            }
+            let group = self.file.get_row_group(group).map_err(damaged)?;
+            for record in group.get_row_iter(Some(projection.clone())).map_err(damaged)? {
+                number += 1;
+                row.restart(number);
+                for ((place, column), (_, field)) in
+                    places.iter().zip(&fields).zip(record.map_err(damaged)?.get_column_iter())
+                {
+                    let logical = column.get_basic_info().logical_type_ref();
+                    match value(field, logical) {
+                        Some(value) => row.set(*place, Cell::Known(value)),
+                        None => row.set(*place, Cell::Known(Value::Text(&spelled(field, logical)))),
+                    }
+                }
+                if number > skipped && !take(&mut row)? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn facts(&self) -> Map<String, serde_json::Value> {
+        super::facts([("format", "parquet")])
+    }
+
+    fn names(&self) -> Option<Vec<String>> {
+        Some(self.fields().iter().map(|field| field.name().to_owned()).collect())
+    }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.file.metadata().file_metadata().num_rows().unsigned_abs())
+    }
+}
