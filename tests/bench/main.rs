@@ -6,6 +6,7 @@ mod extending;
 mod guarding;
 mod reading;
 mod rendering;
+mod retrieving;
 mod running;
 mod searching;
 mod serving;
@@ -30,6 +31,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("extending", extending::run),
     ("tasking", tasking::run),
     ("reading", reading::run),
+    ("retrieving", retrieving::run),
 ];
 
 fn main() {

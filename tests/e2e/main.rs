@@ -12,6 +12,8 @@ mod grep;
 mod guard_commands;
 mod hooks;
 mod import;
+mod index;
+mod insight;
 mod invariants;
 mod k8s;
 mod knowledge;

@@ -97,6 +97,7 @@ pub fn main() -> ExitCode {
             }
         }
         [first, job] if first == htx_isolate::ARGUMENT => parse_in_isolation(job).map(|()| Exit::Done),
+        [first] if first == htx_index::builder::ARGUMENT => htx_index::builder::serve().map(|()| Exit::Done),
         _ => parse_and_run(&words),
     };
     let exit = result.unwrap_or_else(|failure| {

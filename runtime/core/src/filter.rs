@@ -44,6 +44,10 @@ impl Filter {
         Ok(filter)
     }
 
+    pub fn admits_all(&self) -> bool {
+        self.include.is_empty() && self.exclude.is_empty() && !self.only_tests
+    }
+
     pub fn excludes(&self, path: &str) -> bool {
         self.any(&self.exclude, path)
     }

@@ -31,6 +31,7 @@ pub mod store;
 pub mod team_hooks;
 pub mod text;
 pub mod transaction;
+pub mod tree;
 mod walk;
 pub mod watch;
 

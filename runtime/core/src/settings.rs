@@ -23,6 +23,8 @@ pub struct Loosening {
 }
 
 pub struct Settings {
+    /// New with each load, and 0 for the passing settings of another checkout.
+    pub version: u64,
     /// The built-in tools, the project's and the user's own.
     pub catalog: Catalog,
     /// Why some of the project's tools are missing.
@@ -68,6 +70,7 @@ impl Settings {
             .and_then(|text| trust.parsed(&text, || Ok(Permissions::parse(declared::PERMISSIONS, &text)?)));
         let execution = crate::execution::load(&mut sources, project).map_err(Failure::from);
         let mut settings = Self {
+            version: crate::tree::next_version(),
             profile: Profile::empty(),
             declared_profile: selection.as_ref().map(|selection| selection.resolve(&catalog)).map_err(Clone::clone),
             policy: Err(Failure::internal("the policy was not loaded")),
@@ -210,6 +213,7 @@ impl Settings {
     /// These settings for another checkout, with its policy.
     pub(crate) fn elsewhere(&self, policy: Policy, execution: Execution) -> Self {
         Self {
+            version: 0,
             catalog: Catalog::default(),
             catalog_problem: None,
             profile: Profile { protects_checkout: false, ..self.profile.clone() },

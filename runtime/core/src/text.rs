@@ -102,3 +102,18 @@ pub fn markdown_text(text: &str) -> String {
 pub fn with_plain_line_ends(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
+
+/// A script that puts no spaces between words.
+pub fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
+}
+
+const STOP_WORDS: &str = "a about an and any are as at be by can did do does for from has have how i if in is it its me my \
+    of on or our should so that the there this to us was we were what when where which who why will with you your \
+    al como con cual cuales cuando de del donde el en es esta este hay la las lo los me mi nos o para por porque que \
+    quien se son su sus un una y 什么 怎么 如何 为什 哪里 哪个 我们 是否 可以 的是 是什";
+
+/// Whether `word`, in lower case, says nothing about what a question is after.
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.split_whitespace().any(|stop| stop == word)
+}

@@ -53,6 +53,19 @@ impl ReadPath {
             visit(&mut state, self.clone());
             return Ok(vec![state]);
         }
+        let visit_file = |state: &mut S, path, is_folder: bool| _ = (!is_folder).then(|| visit(state, path));
+        self.walk_entries(call, reach, (|_: &Path| true, wanted), new_state, visit_file)
+    }
+
+    /// The same under a folder, with the folders too. `enters` is asked about each of those before it is read.
+    pub(crate) fn walk_entries<S: Send>(
+        &self,
+        call: &Call<'_>,
+        reach: Reach,
+        (enters, wanted): (impl Fn(&Path) -> bool + Send + Sync + 'static, impl Fn(&str, bool) -> bool + Sync),
+        new_state: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, ReadPath, bool) + Sync,
+    ) -> Result<Vec<S>> {
         let (policy, returned) = (call.policy()?, Mutex::new(Vec::new()));
         let (wanted, visit) = (&wanted, &visit);
         let is_allowed =
@@ -66,6 +79,7 @@ impl ReadPath {
         WalkBuilder::new(self.real())
             .hidden(false)
             .require_git(call.project().checkout().is_some())
+            .filter_entry(move |entry| !entry.file_type().is_some_and(|kind| kind.is_dir()) || enters(entry.path()))
             .build_parallel()
             .run(|| {
                 let mut lent = Lent { state: Some(new_state()), returned: &returned };
@@ -80,8 +94,8 @@ impl ReadPath {
                     if entry.file_name() == ".git" || !wanted(&shown, kind.is_dir()) || !is_allowed(entry.path()) {
                         return WalkState::Skip;
                     }
-                    if let Some(state) = lent.state.as_mut().filter(|_| kind.is_file()) {
-                        visit(state, Self::allowed(entry.into_path(), shown));
+                    if let Some(state) = lent.state.as_mut().filter(|_| kind.is_file() || kind.is_dir()) {
+                        visit(state, Self::allowed(entry.into_path(), shown), kind.is_dir());
                     }
                     WalkState::Continue
                 })

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use htx_core::text::{counted, one_line};
 use htx_core::{Call, Code, Failure, Page, ReadPath, Reply, Result};
 
-use crate::repository::{Change, Patcher, Repository, Stage, is_in_scope};
+use crate::repository::{Change, Reader, Repository, Stage, is_in_scope};
 use crate::{Diff, DiffInput, DiffOutput, Handlers};
 
 const HEADINGS: [(Stage, &str); 4] = [
@@ -22,7 +22,7 @@ impl Diff for Handlers {
         let (repository, policy) = (Repository::of(call)?, call.policy()?);
         let scope = repository.scope(&input.files)?;
         repository.read(|reader| {
-            let (mut changes, patcher) = reader.changes(&scope)?;
+            let mut changes = reader.changes(&scope)?;
             let found = changes.len();
             let is_named = |path: &ReadPath| {
                 let scope = repository.scope(std::slice::from_ref(path)).unwrap_or_default();
@@ -44,7 +44,7 @@ impl Diff for Handlers {
             // With a diff to follow, each list takes less of the room.
             let share = page.room() / if input.detail { 12 } else { 3 };
             let lists = HEADINGS.map(|(stage, _)| list(&repository, &changes, stage, &mut page, share));
-            let diff = input.detail.then(|| patches(call, &repository, &changes, &patcher, page)).transpose()?;
+            let diff = input.detail.then(|| patches(call, &repository, &changes, reader, page)).transpose()?;
             let branch = reader.branch()?;
             let reply = Reply::new(summary(&branch, &changes, found), DiffOutput::default())
                 .with_body(body(&lists, diff.as_deref()));
@@ -92,7 +92,7 @@ fn patches(
     call: &Call<'_>,
     repository: &Repository<'_>,
     changes: &[Change],
-    patcher: &Patcher<'_>,
+    reader: &dyn Reader,
     mut page: Page,
 ) -> Result<String> {
     let changes: Vec<_> = changes
@@ -103,7 +103,7 @@ fn patches(
         call.check_cancelled()?;
         let starts_stage = done == 0 || changes[done - 1].stage != change.stage;
         let heading = starts_stage.then_some(if change.stage == Stage::Staged { "# staged" } else { "# unstaged" });
-        let patch = patcher(change)?;
+        let patch = reader.patch(change)?;
         let header = header(repository, change);
         let is_git_header =
             |line: &&str| !["old mode ", "new mode ", "Binary "].iter().any(|start| line.starts_with(start));

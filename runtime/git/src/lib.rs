@@ -2,6 +2,7 @@
 
 mod commit;
 mod diff;
+mod history;
 mod ls_files;
 mod repository;
 mod rm;

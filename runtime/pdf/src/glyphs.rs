@@ -38,9 +38,9 @@ pub struct Drawn {
     owes_space: bool,
 }
 
-/// Scripts that put no spaces between their letters or at the ends of lines.
+/// Such a script's punctuation too.
 pub fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{2e80}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')
+    htx_core::text::is_unspaced(letter) || matches!(letter, '\u{2e80}'..='\u{303f}' | '\u{ff00}'..='\u{ffef}')
 }
 
 impl Drawn {

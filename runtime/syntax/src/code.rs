@@ -16,6 +16,7 @@ const MOST_QUALIFIERS: usize = 16;
 struct Named<'a> {
     node: Node<'a>,
     name: String,
+    row: usize,
     /// `None` for a scope.
     kind: Option<&'a str>,
 }
@@ -25,7 +26,7 @@ pub fn outline(
     query: &Query,
     source: &str,
     should_stop: &dyn Fn() -> bool,
-) -> Option<Outline> {
+) -> Option<(Outline, tree_sitter::Tree)> {
     let deadline = Instant::now() + TIME_LIMIT;
     let go_on =
         || if should_stop() || Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
@@ -42,7 +43,7 @@ pub fn outline(
     let (mut cursor, options) = (QueryCursor::new(), QueryCursorOptions::new().progress_callback(&mut while_matching));
     let mut matches = cursor.matches_with_options(query, tree.root_node(), source.as_bytes(), options);
     while let Some(found) = matches.next() {
-        let (mut whole, mut name, mut owner) = (None, "", None);
+        let (mut whole, mut name, mut row, mut owner) = (None, "", 0, None);
         for capture in found.captures() {
             let (node, text) = (capture.node, source.get(capture.node.byte_range()).unwrap_or_default());
             match query.capture_names()[capture.index as usize] {
@@ -51,20 +52,21 @@ pub fn outline(
                     hidden.push(node.byte_range())
                 }
                 "keep" => kept.push(node.byte_range()),
-                "name" => name = text,
+                "name" => (name, row) = (text, node.start_position().row),
                 "owner" => owner = Some(text),
                 "scope" => whole = Some((node, None)),
                 other => whole = other.strip_prefix("definition.").map(|kind| (node, Some(kind))).or(whole),
             }
         }
         let name = owner.map_or_else(|| plain(name), |owner| format!("{}.{}", plain(owner), plain(name)));
-        named.extend(whole.map(|(node, kind)| Named { node, name, kind }));
+        named.extend(whole.map(|(node, kind)| Named { node, name, row, kind }));
     }
     go_on().is_continue().then_some(())?;
     hidden.sort_by_key(|span| (span.start, std::cmp::Reverse(span.end)));
     kept.sort_by_key(|span| span.start);
     let symbols = symbols(named, source, &hidden);
-    Some(Outline { lines: skeleton::lines(source, &hidden, &kept), symbols, has_errors: tree.root_node().has_error() })
+    let has_errors = tree.root_node().has_error();
+    Some((Outline { lines: skeleton::lines(source, &hidden, &kept), symbols, has_errors }, tree.clone()))
 }
 
 /// A name without its type arguments and quotes, as in `Box<T>::get`.
@@ -84,7 +86,7 @@ fn symbols(mut named: Vec<Named<'_>>, source: &str, bodies: &[Range<usize>]) -> 
     named.dedup_by(|next, kept| next.node == kept.node && next.name == kept.name);
     let lines: Vec<&str> = source.lines().collect();
     let (mut symbols, mut enclosing) = (Vec::new(), Vec::<(Range<usize>, String, bool)>::new());
-    for Named { node, name, kind } in named {
+    for Named { node, name, row, kind } in named {
         let span = node.byte_range();
         while enclosing.pop_if(|(outer, ..)| outer.end <= span.start || *outer == span).is_some() {}
         let name = enclosing.last().map_or_else(|| name.clone(), |(_, outer, _)| format!("{outer}.{name}"));
@@ -103,6 +105,7 @@ fn symbols(mut named: Vec<Named<'_>>, source: &str, bodies: &[Range<usize>]) -> 
                 name: name.clone(),
                 kind: kind.to_owned(),
                 lines,
+                line: row + 1,
                 has_body: first_body.is_some_and(|body| body.start < span.end),
             });
         }

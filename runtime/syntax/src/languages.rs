@@ -47,6 +47,10 @@ impl Language {
         &LANGUAGES
     }
 
+    pub fn is_code(&self) -> bool {
+        self.syntax.is_some()
+    }
+
     pub fn of_extension(extension: &str) -> Option<&'static Self> {
         LANGUAGES.iter().find(|language| language.endings.split(' ').any(|known| known.eq_ignore_ascii_case(extension)))
     }

@@ -25,7 +25,7 @@ pub fn outline(source: &str) -> Outline {
         }
         let name = open.last().map_or_else(|| title.clone(), |(_, outer)| format!("{}.{title}", symbols[*outer].name));
         open.push((*level, symbols.len()));
-        symbols.push(Symbol { name, kind: "section".to_owned(), lines: *line..end, has_body: true });
+        symbols.push(Symbol { name, kind: "section".to_owned(), lines: *line..end, line: *line, has_body: true });
     }
     let lines =
         headings.into_iter().map(|(line, level, title)| (line, format!("{} {title}", "#".repeat(level)))).collect();

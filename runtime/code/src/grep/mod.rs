@@ -2,6 +2,7 @@
 //! memory does not grow with the number of matches.
 
 mod long_lines;
+mod narrowed;
 mod report;
 mod scanner;
 
@@ -9,10 +10,13 @@ use std::cmp::Reverse;
 
 use htx_core::filter::{Filter, is_an_assistants, is_dependencies, is_test};
 use htx_core::text::counted;
-use htx_core::{Call, Code, Failure, Reach, ReadPath, Reply, Result};
+use htx_core::{Call, Code, Failure, Page, Reach, ReadPath, Reply, Result};
+use htx_index::{Sieve, Sources};
 use scanner::{Count, Query, Scanner};
 
 use crate::{GrepSearch, GrepSearchInput, GrepSearchOutput, GrepSearchSort, Handlers};
+
+const MOST_SYMBOLS: usize = 20;
 
 struct Hit {
     file: ReadPath,
@@ -36,7 +40,7 @@ impl GrepSearch for Handlers {
                 || Failure::new(Code::NotAFile, format!("`{}` is binary. Name a text file.", input.path.shown()));
             return Err(tally.unreadable.pop().unwrap_or_else(binary));
         }
-        tally.hits.sort_unstable_by(|left, right| left.file.shown().cmp(right.file.shown()));
+        tally.hits.sort_by(|left, right| left.file.shown().cmp(right.file.shown()));
         if input.sort == GrepSearchSort::Relevance {
             tally.hits.sort_by_cached_key(|hit| (input.source_first && is_test(hit.file.shown()), Reverse(hit.count)));
         }
@@ -52,35 +56,78 @@ impl GrepSearch for Handlers {
             files_scanned: tally.scanned as i64,
             ..listing
         };
-        Ok(Reply::new(summary, output).with_warnings(cut).with_warnings(tally.gaps(input.max_file_size_kb)))
+        let (output, unparsed) = if input.semantic { with_symbols(call, &input, output)? } else { (output, None) };
+        Ok(Reply::new(summary, output)
+            .with_warnings(cut)
+            .with_warnings(unparsed)
+            .with_warnings(tally.gaps(input.max_file_size_kb)))
     }
 }
 
+/// With the symbols whose name has the pattern in it.
+fn with_symbols(
+    call: &Call<'_>,
+    input: &GrepSearchInput,
+    mut output: GrepSearchOutput,
+) -> Result<(GrepSearchOutput, Option<String>)> {
+    let name = htx_syntax::plain_name(&input.pattern);
+    if name.ends_with('.')
+        || name.is_empty()
+        || (input.regex && !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
+    {
+        return Ok((output, Some("`semantic` needs a name as the pattern, so no symbols are listed.".to_owned())));
+    }
+    let (filter, (mut found, gap)) = (filter_of(input)?, Sources::under(call, &input.path)?.symbols_like(&name)?);
+    found.retain(|own| {
+        filter.admits_with_folders(own.file.path.shown()) && (input.include_tests || !is_test(own.file.path.shown()))
+    });
+    let more = (found.len() > MOST_SYMBOLS)
+        .then(|| Page::omitted(&counted(found.len() - MOST_SYMBOLS, "symbol"), "use common.graph-query"));
+    let lines: Vec<_> = found.iter().take(MOST_SYMBOLS).map(|own| own.spelled()).chain(more).collect();
+    match &mut output.text {
+        Some(text) if !lines.is_empty() => *text = format!("symbols:\n{}\nmatches:\n{text}", lines.join("\n")),
+        Some(_) => {}
+        None => output.symbols = Some(lines),
+    }
+    Ok((output, gap))
+}
+
+fn filter_of(input: &GrepSearchInput) -> Result<Filter> {
+    Filter::new(input.path.shown(), &input.include, input.preset.as_str(), &input.exclude)
+}
+
 fn count_matches(call: &Call<'_>, input: &GrepSearchInput, query: &Query) -> Result<Tally> {
-    let filter = Filter::new(input.path.shown(), &input.include, input.preset.as_str(), &input.exclude)?;
+    let filter = filter_of(input)?;
     let wanted = |path: &str, is_folder: bool| match is_folder {
         true => !is_dependencies(path) && (input.all || !is_an_assistants(path)) && !filter.excludes(path),
         false => filter.admits(path) && (input.include_tests || !is_test(path)),
     };
     let is_limited = input.max_file_size_kb > 0 && input.path.is_folder()?;
     let largest = if is_limited { input.max_file_size_kb as u64 * 1024 } else { u64::MAX };
-    let threads = input.path.walk(
-        call,
-        Reach::Readable,
-        wanted,
-        || (Scanner::for_counting(query), Tally::default()),
-        |(scanner, tally), file| match scanner.count(call, &file, largest) {
-            Ok(Count::Lines(count)) => {
-                tally.scanned += 1;
-                tally.hits.extend((count > 0).then_some(Hit { file, count }));
-            }
-            Ok(Count::Binary) => {}
-            Ok(Count::TooLarge) => tally.too_large.push(file.shown().to_owned()),
-            Err(failure) => tally.unreadable.push(failure),
-        },
-    )?;
+    let new_state = || (Scanner::for_counting(query), Tally::default());
+    let count = |(scanner, tally): &mut (Scanner, Tally), file: &ReadPath| match scanner.count(call, file, largest) {
+        Ok(Count::Lines(count)) => {
+            tally.scanned += 1;
+            tally.hits.extend((count > 0).then(|| Hit { file: file.clone(), count }));
+        }
+        Ok(Count::Binary) => {}
+        Ok(Count::TooLarge) => tally.too_large.push(file.shown().to_owned()),
+        Err(failure) => tally.unreadable.push(failure),
+    };
+    let (spared, threads) = match Sieve::of(call, &input.path)? {
+        None => (
+            Tally::default(),
+            input.path.walk(call, Reach::Readable, wanted, new_state, |state, file| count(state, &file))?,
+        ),
+        Some(sieve) => {
+            let is_plain =
+                filter.admits_all() && input.include_tests && !input.path.shown().split('/').any(is_an_assistants);
+            let (candidates, spared) = narrowed::candidates(&sieve, input, largest, (!is_plain).then_some(&wanted));
+            (spared, narrowed::in_parallel(call, &candidates, new_state, count))
+        }
+    };
     call.check_cancelled()?;
-    Ok(threads.into_iter().fold(Tally::default(), |mut all, (_, tally)| {
+    Ok(threads.into_iter().fold(spared, |mut all, (_, tally)| {
         all.hits.extend(tally.hits);
         all.scanned += tally.scanned;
         all.too_large.extend(tally.too_large);

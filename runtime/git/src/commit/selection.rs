@@ -23,7 +23,7 @@ pub struct Selection {
 
 impl Selection {
     pub fn of(call: &Call<'_>, repository: &Repository<'_>, names: &[String]) -> Result<Self> {
-        let (policy, changes) = (call.policy()?, repository.read(|reader| Ok(reader.changes(&[])?.0))?);
+        let (policy, changes) = (call.policy()?, repository.read(|reader| reader.changes(&[]))?);
         let is_under_way = |head: &&str| repository.git(&["rev-parse", "--verify", "--quiet", head], "").is_ok();
         if changes.iter().any(|change| change.stage == Stage::Conflicted) || UNFINISHED.iter().any(is_under_way) {
             return Err(Failure::new(

@@ -49,7 +49,7 @@ fn commonest<'a>(keys: impl Iterator<Item = &'a str>) -> String {
 }
 
 fn extension<'a>(file: &'a File<'_>) -> &'a str {
-    Some(extension_of(&file.path)).filter(|extension| !extension.is_empty()).unwrap_or("(none)")
+    Some(extension_of(file.path)).filter(|extension| !extension.is_empty()).unwrap_or("(none)")
 }
 
 pub fn summary(input: &LsFilesInput, files: &[File<'_>], page: &mut Page) {
@@ -68,7 +68,7 @@ pub fn summary(input: &LsFilesInput, files: &[File<'_>], page: &mut Page) {
             input.large_threshold_kb
         ));
         page.push_all(
-            large.iter().take(TOP).map(|file| format!("{} ({})", one_line(&file.path), size_in_words(file.size()))),
+            large.iter().take(TOP).map(|file| format!("{} ({})", one_line(file.path), size_in_words(file.size()))),
         );
     }
     // Files near the top say the most about a project.
@@ -79,7 +79,7 @@ pub fn summary(input: &LsFilesInput, files: &[File<'_>], page: &mut Page) {
     page.push("files:");
     let left = files.len()
         - page
-            .push_all(sample.iter().take(input.max_results.min(3 * TOP)).map(|file| labelled(input, &file.path, file)));
+            .push_all(sample.iter().take(input.max_results.min(3 * TOP)).map(|file| labelled(input, file.path, file)));
     if left > 0 {
         page.omit(&counted(left, "file"), "use mode list, tree or dirs");
     }
@@ -97,7 +97,7 @@ pub fn list(input: &LsFilesInput, files: &mut [File<'_>], page: &mut Page) {
     let lines = files.iter().enumerate().map(|(index, file)| {
         let is_new = |name: &&str| !input.files_only && (index == 0 || group(input, &files[index - 1]) != Some(name));
         let heading = group(input, file).filter(is_new).map(|name| format!("[{}]\n", one_line(name)));
-        heading.unwrap_or_default() + &labelled(input, &file.path, file)
+        heading.unwrap_or_default() + &labelled(input, file.path, file)
     });
     rows(input, files.len(), lines, page);
 }

@@ -1,16 +1,19 @@
 //! Reading a repository without changing it or running anything that it configures.
 
 mod library;
+mod memory;
 mod program;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use htx_core::filter::name_of;
 use htx_core::project::slashed;
 use htx_core::{Call, Code, Failure, ReadPath, Result, git_program};
+pub use library::path_of;
 
 /// A diff of a larger file is of no use to a model, and costs several times its size in memory.
-const LARGEST_DIFFED: i64 = 4 << 20;
+pub const LARGEST_DIFFED: i64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -30,14 +33,13 @@ pub struct Change {
     pub renamed_from: Option<String>,
 }
 
-/// Gives the unified diff of one change.
-pub type Patcher<'a> = Box<dyn Fn(&Change) -> Result<String> + 'a>;
-
 /// `scope` lists files, folders and globs from the top of the checkout. An empty list means everything.
 pub trait Reader {
     fn branch(&self) -> Result<String>;
-    fn tracked(&self) -> Result<Vec<String>>;
-    fn changes(&self, scope: &[String]) -> Result<(Vec<Change>, Patcher<'_>)>;
+    fn tracked(&self) -> Result<Arc<Vec<String>>>;
+    fn changes(&mut self, scope: &[String]) -> Result<Vec<Change>>;
+    /// The unified diff of one change.
+    fn patch(&self, change: &Change) -> Result<String>;
 }
 
 pub struct Repository<'a> {
@@ -52,9 +54,13 @@ impl<'a> Repository<'a> {
     }
 
     /// Runs `job` on libgit2, or on the `git` program where libgit2 refuses, as it does a split or sparse index.
-    pub fn read<T>(&self, job: impl Fn(&dyn Reader) -> Result<T>) -> Result<T> {
-        match library::Library::open(self.checkout).and_then(|library| job(&library)) {
-            Err(failure) if failure.code == Code::Git => job(&program::Program::open(self.checkout)?),
+    pub fn read<T>(&self, job: impl Fn(&mut dyn Reader) -> Result<T>) -> Result<T> {
+        let by_library = |memory| {
+            let mut library = library::Library { repository: self, memory };
+            job(&mut library).inspect(|_| library.memory.keep())
+        };
+        match memory::Memory::take(self.checkout).and_then(by_library) {
+            Err(failure) if failure.code == Code::Git => job(&mut program::Program::open(self.checkout)?),
             result => result,
         }
     }

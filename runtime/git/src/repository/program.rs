@@ -2,10 +2,11 @@
 
 use std::path::Path;
 use std::process::Output;
+use std::sync::Arc;
 
 use htx_core::{Code, Failure, Result, git_program, text};
 
-use super::{Change, LARGEST_DIFFED, Patcher, Reader, Stage, is_in_scope};
+use super::{Change, LARGEST_DIFFED, Reader, Stage, is_in_scope};
 
 pub struct Program<'a> {
     checkout: &'a Path,
@@ -57,7 +58,9 @@ impl<'a> Program<'a> {
     fn names(&self, arguments: &[&str]) -> Result<Vec<String>> {
         Ok(String::from_utf8_lossy(&self.run(arguments)?).split_terminator('\0').map(str::to_owned).collect())
     }
+}
 
+impl Reader for Program<'_> {
     fn patch(&self, change: &Change) -> Result<String> {
         let mut arguments = vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short", "-M"];
         arguments.extend(["--ignore-submodules=dirty", "--src-prefix=a/", "--dst-prefix=b/"]);
@@ -67,9 +70,7 @@ impl<'a> Program<'a> {
         arguments.extend([filter.as_str(), "--", &change.path].into_iter().chain(change.renamed_from.as_deref()));
         Ok(text::decode(&self.run(&arguments)?).into_owned())
     }
-}
 
-impl Reader for Program<'_> {
     fn branch(&self) -> Result<String> {
         let line = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim().to_owned();
         match line(self.run(&["branch", "--show-current"])?) {
@@ -78,11 +79,11 @@ impl Reader for Program<'_> {
         }
     }
 
-    fn tracked(&self) -> Result<Vec<String>> {
-        self.names(&["ls-files", "-z"])
+    fn tracked(&self) -> Result<Arc<Vec<String>>> {
+        self.names(&["ls-files", "-z"]).map(Arc::new)
     }
 
-    fn changes(&self, scope: &[String]) -> Result<(Vec<Change>, Patcher<'_>)> {
+    fn changes(&mut self, scope: &[String]) -> Result<Vec<Change>> {
         let status = ["status", "--porcelain", "-z", "--renames", "--untracked-files=all", "--ignore-submodules=dirty"];
         let (mut fields, mut changes) = (self.names(&status)?.into_iter(), Vec::new());
         while let Some(entry) = fields.next() {
@@ -98,6 +99,6 @@ impl Reader for Program<'_> {
                 changes.push(Change { stage, letter: letter.into(), path: path.to_owned(), renamed_from });
             }
         }
-        Ok((changes, Box::new(|change| self.patch(change))))
+        Ok(changes)
     }
 }

@@ -1,14 +1,11 @@
 //! The terms of a question, and where a text has them.
 
+use htx_core::text::{is_stop_word, is_unspaced};
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 const MOST_TERMS: usize = 64;
-const STOP_WORDS: &str = "a about an and any are as at be by can did do does for from has have how i if in is it its me my \
-    of on or our should so that the there this to us was we were what when where which who why will with you your \
-    al como con cual cuales cuando de del donde el en es esta este hay la las lo los me mi nos o para por porque que \
-    quien se son su sus un una y 什么 怎么 如何 为什 哪里 哪个 我们 是否 可以 的是 是什";
 
 /// Lower case, without accents.
 fn folded(word: &str) -> String {
@@ -17,11 +14,6 @@ fn folded(word: &str) -> String {
     } else {
         word.nfd().filter(|letter| !is_combining_mark(*letter)).collect::<String>().to_lowercase()
     }
-}
-
-/// A script that puts no spaces between words.
-fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -44,7 +36,7 @@ pub struct Terms {
 
 impl Terms {
     pub fn of(question: &str) -> Self {
-        let is_telling = |word: &str| !STOP_WORDS.split_whitespace().any(|stop| stop == folded(word));
+        let is_telling = |word: &str| !is_stop_word(&folded(word));
         let mut pairs = Vec::new();
         for run in question.split(|letter| !is_unspaced(letter)).map(|run| run.chars().collect::<Vec<_>>()) {
             pairs.extend(run.windows(run.len().clamp(1, 2)).map(String::from_iter).filter(|pair| is_telling(pair)));
