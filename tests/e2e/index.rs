@@ -74,19 +74,18 @@ fn wait_for_index(project: &Scratch, client: &mut Mcp) {
     assert!(!segments(project).is_empty());
 }
 
+/// `--json` is also the parameter `json`.
 fn by_cli(project: &Scratch, tool: &str, arguments: &Value) -> Value {
     let flags = arguments
         .as_object()
-        .unwrap()
-        .iter()
-        .map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
+        .unwrap().iter().filter(|(name, _)| *name != "json").map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
     let mut command = project.htx_command(&["task", tool, "--json"]);
     serde_json::from_slice(&command.args(flags).output().unwrap().stdout).unwrap()
 }
 
 #[track_caller]
 fn agrees(project: &Scratch, client: &mut Mcp, mut arguments: Value, after: &str) -> Value {
-    arguments["path"] = json!("src");
+    (arguments["path"], arguments["json"]) = (json!("src"), json!(true));
     let indexed = client.call("common-grep-search", arguments.clone())["structuredContent"].take();
     assert_eq!(indexed, by_cli(project, "common.grep-search", &arguments), "{arguments} after {after}");
     indexed["data"]["total_matches"].clone()
@@ -149,7 +148,7 @@ fn no_edit_makes_the_index_or_the_status_differ_from_a_scan() {
         arguments[name] = value;
         finds += usize::from(agrees(&project, &mut client, arguments, &done) != 0);
         let (tool, arguments) =
-            if round % 5 == 0 { ("git.ls-files", json!({"mode": "dirs"})) } else { ("git.diff", json!({})) };
+            if round % 5 == 0 { ("git.ls-files", json!({"json": true, "sort": "size"})) } else { ("git.diff", json!({})) };
         let remembered = client.call(&tool.replace('.', "-"), arguments.clone())["structuredContent"].take();
         assert_eq!(remembered, by_cli(&project, tool, &arguments), "round {round}, after {done}");
     }
