@@ -7,3 +7,4 @@ pub const NEW_PROFILE: &str = include_str!("../new-profile.toml");
 pub const NEW_TOOL: &str = include_str!("../new-tool.toml");
 pub const NEW_WORKFLOW: &str = include_str!("../new-workflow.toml");
 pub const NEW_ADAPTER: &str = include_str!("../new-adapter.toml");
+pub const OAUTH: &str = include_str!("../oauth.toml");

@@ -5,6 +5,7 @@ mod changing;
 mod extending;
 mod guarding;
 mod reading;
+mod remote;
 mod rendering;
 mod retrieving;
 mod running;
@@ -32,6 +33,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("tasking", tasking::run),
     ("reading", reading::run),
     ("retrieving", retrieving::run),
+    ("remote", remote::run),
 ];
 
 fn main() {

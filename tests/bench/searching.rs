@@ -99,7 +99,8 @@ fn searches(corpus: &Scratch, client: &mut Mcp) {
                 by_fff(pattern),
             ]
         };
-        let all: Vec<[f64; 4]> = queries.iter().map(times).collect();
+        // The first round warms the system's cache. No side remembers an answer.
+        let all: Vec<[f64; 4]> = queries.iter().flat_map(|query| [query; 2]).map(times).skip(1).step_by(2).collect();
         let of = |side: usize| median(all.iter().map(|times| times[side]).collect());
         for (peer, side) in ["rgx", "csearch", "fff"].into_iter().zip(1..) {
             report(&format!("Search Linux for {name}, MCP"), peer, (of(0), of(side)), "ms");

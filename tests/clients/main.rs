@@ -3,6 +3,7 @@
 mod extending;
 mod guard;
 mod linters;
+mod remote;
 mod rendered;
 mod spine;
 mod tasks;

@@ -78,7 +78,10 @@ fn wait_for_index(project: &Scratch, client: &mut Mcp) {
 fn by_cli(project: &Scratch, tool: &str, arguments: &Value) -> Value {
     let flags = arguments
         .as_object()
-        .unwrap().iter().filter(|(name, _)| *name != "json").map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
+        .unwrap()
+        .iter()
+        .filter(|(name, _)| *name != "json")
+        .map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
     let mut command = project.htx_command(&["task", tool, "--json"]);
     serde_json::from_slice(&command.args(flags).output().unwrap().stdout).unwrap()
 }
@@ -147,8 +150,11 @@ fn no_edit_makes_the_index_or_the_status_differ_from_a_scan() {
                 .clone();
         arguments[name] = value;
         finds += usize::from(agrees(&project, &mut client, arguments, &done) != 0);
-        let (tool, arguments) =
-            if round % 5 == 0 { ("git.ls-files", json!({"json": true, "sort": "size"})) } else { ("git.diff", json!({})) };
+        let (tool, arguments) = if round % 5 == 0 {
+            ("git.ls-files", json!({"json": true, "sort": "size"}))
+        } else {
+            ("git.diff", json!({}))
+        };
         let remembered = client.call(&tool.replace('.', "-"), arguments.clone())["structuredContent"].take();
         assert_eq!(remembered, by_cli(&project, tool, &arguments), "round {round}, after {done}");
     }

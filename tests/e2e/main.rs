@@ -26,6 +26,7 @@ mod proxy;
 mod quality;
 mod read;
 mod readers;
+mod remote;
 mod render_features;
 mod render_ownership;
 mod render_properties;

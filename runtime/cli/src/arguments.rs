@@ -83,6 +83,19 @@ pub enum Command {
     Agent(Agent),
     /// Serve the profile's tools over MCP, on standard input and output
     Mcp,
+    /// Serve them over HTTP, to clients that have a token
+    Serve {
+        #[command(flatten)]
+        serve: Serve,
+        #[arg(long, hide = true)]
+        supervised: bool,
+    },
+    /// Create, list or revoke the tokens and grants of the HTTP server
+    #[command(subcommand)]
+    Token(Token),
+    /// Keep the HTTP server running, from login on
+    #[command(subcommand)]
+    Service(Service),
     /// Review and accept configuration that widens what agents may do
     Trust {
         /// Accept without asking
@@ -105,6 +118,53 @@ pub enum Command {
     },
     /// Print a completion script
     Completion { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Serve {
+    /// [default: that in oauth.toml, or 8787]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// A project to serve; may be repeated [default: those in oauth.toml, or this one]
+    #[arg(long = "project", value_name = "DIR")]
+    pub projects: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a new bearer token for this project
+    Create {
+        /// What the audit log calls its user
+        name: String,
+        /// The most that it may do [default: the active profile]
+        #[arg(long)]
+        profile: Option<String>,
+        /// A span of at most a year
+        #[arg(long, default_value = "30d")]
+        expires: String,
+    },
+    /// List the tokens, and the grants of OAuth clients
+    List,
+    /// End one at once
+    Revoke {
+        /// A token's name, or a grant's id
+        name: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Service {
+    /// Register it with systemd, launchd or the Task Scheduler, and start it
+    Install(Serve),
+    Start,
+    Stop,
+    /// Stop it, and start the htx that is installed now
+    Restart,
+    /// Say whether it runs; exit 1 if not
+    Status,
+    /// Stop and unregister it. Tokens stay
+    Uninstall,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -154,6 +214,8 @@ impl Command {
             Self::Init(_) | Self::Undo { .. } | Self::Trust { .. } | Self::Approve { id: Some(_) } => true,
             Self::Profile { command, .. } => !matches!(command, Profile::List | Profile::Show { .. }),
             Self::Agent(Agent::Merge { .. }) | Self::New { .. } | Self::Schema { kind: None, .. } => true,
+            Self::Token(command) => !matches!(command, Token::List),
+            Self::Service(command) => !matches!(command, Service::Status),
             Self::Render(render) => !render.check && !render.preview.diff,
             Self::Import(preview) | Self::Clean { preview, .. } => !preview.diff,
             _ => false,

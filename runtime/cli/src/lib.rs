@@ -15,6 +15,7 @@ mod install;
 mod otlp;
 mod profile;
 mod render;
+mod serve;
 mod task;
 mod terminal;
 
@@ -47,12 +48,16 @@ fn built_in_tools() -> impl Iterator<Item = htx_core::Tool> {
     htx_macros::catalog!()
 }
 
-/// Workflows come last, since their steps name the others.
 fn catalog() -> Catalog {
+    catalog_with(&PROXY)
+}
+
+/// Workflows come last, since their steps name the others.
+fn catalog_with(proxy: &htx_mcp::Proxy) -> Catalog {
     Catalog::new(
         built_in_tools(),
         vec![
-            Arc::new(PROXY.clone()),
+            Arc::new(proxy.clone()),
             Arc::new(htx_extend::Programs),
             Arc::new(htx_extend::Workflows),
             Arc::new(htx_agent::Configuration),
@@ -212,6 +217,9 @@ fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
         Command::Task | Command::Workflow(_) => Err(Failure::internal("the tools were not loaded")),
         Command::Agent(command) => agent::run(&engine()?, command),
         Command::Mcp => serve_stdio(engine()?),
+        Command::Serve { serve, .. } => serve::serve(&serve),
+        Command::Token(command) => serve::token(command),
+        Command::Service(command) => serve::service(command),
         Command::Trust { yes } => consent::trust(&engine()?, &PROXY, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),
         Command::Hook { assistant, event } => hook(&assistant, &event),

@@ -9,6 +9,7 @@ use std::time::Instant;
 use htx_spec::hooks::{Action, Event};
 use serde_json::{Map, Value, json};
 
+use crate::declared::Selection;
 use crate::place::Stamp;
 use crate::store::{Record, Store, Verdict};
 use crate::team_hooks::{self, Occurrence};
@@ -24,6 +25,7 @@ pub struct Engine {
     pub store: Store,
     /// Tells this process's calls from others' in the audit log.
     session: String,
+    granted: Option<Selection>,
     settings: Mutex<Option<Arc<Settings>>>,
     /// Each file as it was when a tool of this process last showed it.
     pub shown_files: Mutex<HashMap<PathBuf, Stamp>>,
@@ -95,16 +97,24 @@ impl Engine {
             catalog,
             store: Store::default(),
             session: format!("{}-{}", std::process::id(), crate::store::now()),
+            granted: None,
             settings: Mutex::default(),
             shown_files: Mutex::default(),
         }
+    }
+
+    /// For a remote caller, who gets no more than this profile, whatever the project's is.
+    pub fn within(self, granted: Selection) -> Self {
+        Self { granted: Some(granted), settings: Mutex::default(), ..self }
     }
 
     /// What holds now. An edit to the profile or the policy counts from the next call.
     pub fn settings(&self) -> Arc<Settings> {
         let mut cached = locked(&self.settings);
         cached.take_if(|settings| !settings.are_current(&self.store));
-        cached.get_or_insert_with(|| Arc::new(Settings::load(&self.project, &self.catalog, &self.store))).clone()
+        let load =
+            || self.granted.iter().fold(Settings::load(&self.project, &self.catalog, &self.store), Settings::within);
+        cached.get_or_insert_with(|| Arc::new(load())).clone()
     }
 
     pub fn call(&self, request: &Request) -> Outcome {

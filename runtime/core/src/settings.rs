@@ -23,8 +23,10 @@ pub struct Loosening {
 }
 
 pub struct Settings {
-    /// New with each load, and 0 for the passing settings of another checkout.
-    pub version: u64,
+    /// They are another checkout's, for one call.
+    pub is_passing: bool,
+    /// They are limited by what a remote caller was granted.
+    is_granted: bool,
     /// The built-in tools, the project's and the user's own.
     pub catalog: Catalog,
     /// Why some of the project's tools are missing.
@@ -70,7 +72,8 @@ impl Settings {
             .and_then(|text| trust.parsed(&text, || Ok(Permissions::parse(declared::PERMISSIONS, &text)?)));
         let execution = crate::execution::load(&mut sources, project).map_err(Failure::from);
         let mut settings = Self {
-            version: crate::tree::next_version(),
+            is_passing: false,
+            is_granted: false,
             profile: Profile::empty(),
             declared_profile: selection.as_ref().map(|selection| selection.resolve(&catalog)).map_err(Clone::clone),
             policy: Err(Failure::internal("the policy was not loaded")),
@@ -105,6 +108,21 @@ impl Settings {
         }
         personal.offer.into_iter().for_each(|(profile, catalog)| settings.add_personal(&trust, profile, &catalog));
         settings
+    }
+
+    /// No more than `granted` allowed when it was granted, and no more than the profile of that name allows now.
+    pub(crate) fn within(mut self, granted: &Selection) -> Self {
+        let now = Selection::load(&granted.name, &mut self.sources[0], &self.catalog);
+        let now = now.map_or_else(|_| Profile::empty(), |now| now.resolve(&self.catalog));
+        let ceiling = granted.resolve(&self.catalog).within(&now);
+        let max_output_bytes = self.profile.max_output_bytes.min(ceiling.max_output_bytes);
+        let declared_profile = self.declared_profile.map(|declared| declared.within(&ceiling));
+        Self {
+            profile: Profile { max_output_bytes, ..self.profile.within(&ceiling) },
+            declared_profile,
+            is_granted: true,
+            ..self
+        }
     }
 
     /// The user's own tools join the project's, and their profile holds in a project that has never had one.
@@ -213,7 +231,8 @@ impl Settings {
     /// These settings for another checkout, with its policy.
     pub(crate) fn elsewhere(&self, policy: Policy, execution: Execution) -> Self {
         Self {
-            version: 0,
+            is_passing: true,
+            is_granted: self.is_granted,
             catalog: Catalog::default(),
             catalog_problem: None,
             profile: Profile { protects_checkout: false, ..self.profile.clone() },
@@ -249,7 +268,7 @@ impl Settings {
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
-        tool.spec.always || self.profile.tools.contains(&tool.spec.id)
+        (tool.spec.always && (tool.only_reads() || !self.is_granted)) || self.profile.tools.contains(&tool.spec.id)
     }
 
     /// Why `tool` is not offered.
@@ -261,6 +280,12 @@ impl Settings {
                 Code::NeedsTrust,
                 format!(
                     "The profile now offers `{id}`, but no person has accepted that. Ask the user to run `htx trust`."
+                ),
+            ),
+            Ok(_) if self.is_granted => Failure::new(
+                Code::NotInProfile,
+                format!(
+                    "`{id}` is beyond this connection's grant or the project's profile. The server's owner can widen them."
                 ),
             ),
             Ok(declared) => Failure::new(

@@ -38,7 +38,7 @@ impl Diff for Handlers {
             changes.retain(|change| is_readable(&change.path) && !tainted.contains(&change.path));
             changes.sort_by_key(|change| change.stage);
             let edited = changes.iter().filter(|change| change.stage == Stage::Unstaged && change.letter == 'M');
-            let unsure = repository.filtered(edited.map(|change| &change.path));
+            let unsure = reader.filtered(&Vec::from_iter(edited.map(|change| &change.path)));
             changes.iter_mut().filter(|change| change.stage == Stage::Unstaged && unsure.contains(&change.path)).for_each(|change| change.letter = UNSURE);
             let mut page = call.page();
             // With a diff to follow, each list takes less of the room.

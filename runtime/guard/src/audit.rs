@@ -8,15 +8,7 @@ use crate::{AuditQuery, AuditQueryInput, AuditQueryOutput, Handlers};
 
 /// Milliseconds since 1970, from a time, a date in UTC, or a span back from now.
 pub fn moment(text: &str) -> Result<i64> {
-    let ago = || {
-        let span = text
-            .parse::<jiff::Span>()
-            .ok()?
-            .abs()
-            .total((jiff::Unit::Millisecond, jiff::SpanRelativeTo::days_are_24_hours()))
-            .ok()?;
-        Some(now() - span as i64)
-    };
+    let ago = || Some(now() - htx_core::store::span_millis(text)?.abs());
     let stated = [text.to_owned(), format!("{text}Z"), format!("{text}T00:00Z")]
         .into_iter()
         .find_map(|text| text.parse::<jiff::Timestamp>().ok());

@@ -1,4 +1,4 @@
-//! A file's signature: a bit for each run of three and of five bytes in it, whatever their letter case.
+//! A file's signature: a bit for each run of three, four and five bytes in it, whatever their letter case.
 
 use std::borrow::Cow;
 
@@ -13,24 +13,24 @@ pub fn without_twins(text: &str) -> Cow<'_, str> {
 
 /// The hashes of the runs that end at each byte, the shorter first.
 #[inline]
-fn hashes(text: &str) -> impl Iterator<Item = [u32; 2]> {
+fn hashes(text: &str) -> impl Iterator<Item = [u32; 3]> {
     let hash = |run: u64| (run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as u32;
     text.bytes().scan(0_u64, move |last, byte| {
         *last = (*last << 8 | u64::from(byte.to_ascii_lowercase())) & 0xff_ffff_ffff;
-        Some([hash(*last & 0xff_ffff), hash(*last)])
+        Some([hash(*last & 0xff_ffff), hash(*last & 0xffff_ffff), hash(*last)])
     })
 }
 
 /// What every text that holds `text` has. The rarest come first, and are enough.
 pub fn of_part(text: &str) -> Vec<u32> {
     let text = without_twins(text);
-    let (long, short) = (hashes(&text).skip(4).map(|both| both[1]), hashes(&text).skip(2).map(|both| both[0]));
-    long.step_by(text.len().div_ceil(32).max(1)).chain(short).take(32).collect()
+    let runs = |length: usize| hashes(&text).skip(length - 1).map(move |all| all[length - 3]);
+    runs(5).step_by(text.len().div_ceil(32).max(1)).chain(runs(4)).chain(runs(3)).take(32).collect()
 }
 
 /// Its length is a power of two, and a hash counts modulo that.
 pub fn signature(text: &str) -> Vec<u64> {
-    let bits = (text.len() * 4).next_power_of_two().clamp(FEWEST_BITS, 1 << 24);
+    let bits = (text.len() * 6).next_power_of_two().clamp(FEWEST_BITS, 1 << 24);
     let mut words = vec![0_u64; bits / 64];
     for hash in hashes(&without_twins(text)).flatten() {
         let bit = hash as usize & (bits - 1);

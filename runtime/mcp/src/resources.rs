@@ -49,11 +49,16 @@ pub fn list(engine: &Engine) -> Vec<Resource> {
         .collect()
 }
 
-pub fn read(engine: &Engine, usage: &Usage, uri: &str, client: String) -> Result<Value, ErrorData> {
+pub fn read(
+    engine: &Engine,
+    usage: &Usage,
+    uri: &str,
+    (door, client): (&'static str, String),
+) -> Result<Value, ErrorData> {
     match uri {
         USAGE => Ok(usage.report()),
         MEMORY => {
-            let Envelope { data, error, .. } = memory::read(engine, "mcp", client, memory::recent);
+            let Envelope { data, error, .. } = memory::read(engine, door, client, memory::recent);
             error.map_or(Ok(data), |error| Err(ErrorData::resource_not_found(error, None)))
         }
         _ => Err(ErrorData::resource_not_found(format!("There are only {MEMORY} and {USAGE}."), None)),

@@ -17,6 +17,7 @@ use serde_json::json;
 use tokio::sync::{Notify, watch};
 
 use crate::confirm::{self, Answer};
+use crate::http::{Caller, Unanswered};
 use crate::resources::{self, Usage};
 use crate::{Proxy, prompts};
 
@@ -35,11 +36,18 @@ pub struct Server {
     /// A call that can write has ended, and may have changed the profile.
     wrote: Arc<Notify>,
     usage: Arc<Usage>,
+    /// Over HTTP.
+    caller: Option<Arc<Caller>>,
 }
 
 impl Server {
-    pub fn new(engine: Arc<Engine>, proxy: Proxy, client_gone: watch::Receiver<bool>) -> Self {
-        Self { engine, proxy, client_gone, wrote: Arc::default(), usage: Arc::default() }
+    pub fn new(
+        engine: Arc<Engine>,
+        proxy: Proxy,
+        client_gone: watch::Receiver<bool>,
+        caller: Option<Arc<Caller>>,
+    ) -> Self {
+        Self { engine, proxy, client_gone, caller, wrote: Arc::default(), usage: Arc::default() }
     }
 
     async fn client_goes(&self) {
@@ -62,8 +70,8 @@ impl Server {
     }
 
     /// Waits until the offer differs from `known`, and updates it. False once the client has gone.
-    async fn offer_changes(&self, known: &mut Arc<Settings>) -> bool {
-        loop {
+    async fn offer_changes(&self, known: &mut Arc<Settings>, peer: &Peer<RoleServer>) -> bool {
+        while !peer.is_transport_closed() {
             tokio::select! {
                 () = self.client_goes() => return false,
                 () = self.wrote.notified() => {}
@@ -77,12 +85,19 @@ impl Server {
                 return true;
             }
         }
+        false
     }
 
     async fn run(&self, request: &Request) -> Outcome {
         let (engine, proxy, request) = (self.engine.clone(), self.proxy.clone(), request.clone());
-        let (started, running) = (Instant::now(), tokio::task::spawn_blocking(move || proxy.call(&engine, &request)));
-        while !running.is_finished() && started.elapsed() < QUICK_CALL {
+        let turn = match &self.caller {
+            Some(caller) => caller.turns.clone().acquire_owned().await.ok(),
+            None => None,
+        };
+        let (started, running) =
+            (Instant::now(), tokio::task::spawn_blocking(move || (proxy.call(&engine, &request), turn).0));
+        // Over HTTP this thread has other clients to serve.
+        while self.caller.is_none() && !running.is_finished() && started.elapsed() < QUICK_CALL {
             std::thread::yield_now();
         }
         running.await.unwrap_or_else(|error| Outcome::Done(Failure::internal(error).into()))
@@ -131,10 +146,22 @@ impl Server {
         result.is_error = Some(!envelope.ok);
         result.into()
     }
+
+    /// The door and the client, for the audit log.
+    fn origin(&self, context: &RequestContext<RoleServer>) -> (&'static str, String) {
+        match &self.caller {
+            Some(caller) => ("http", caller.name.clone()),
+            None => ("mcp", context.client_info().map(|client| client.name).unwrap_or_default()),
+        }
+    }
 }
 
-fn client_name(context: &RequestContext<RoleServer>) -> String {
-    context.client_info().map(|client| client.name).unwrap_or_default()
+struct Ending<'a>(&'a htx_core::Cancel);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
 }
 
 fn progress_to(peer: Peer<RoleServer>, token: ProgressToken) -> Progress {
@@ -166,6 +193,7 @@ fn describe(tool: &htx_core::Tool, read_only: bool) -> Tool {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
+            .enable_completions()
             .enable_tools()
             .enable_tool_list_changed()
             .enable_resources()
@@ -205,14 +233,17 @@ impl ServerHandler for Server {
         mut call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let ((door, client), _unanswered) = (self.origin(&context), Unanswered::new());
         let request = Request {
             tool: call.name.to_string(),
             arguments: call.arguments.take().unwrap_or_default(),
-            door: "mcp",
-            client: client_name(&context),
+            door,
+            client,
             progress: context.meta.get_progress_token().map(|token| progress_to(context.peer.clone(), token)),
             ..Request::default()
         };
+        // Also if the transport drops this call.
+        let ending = Ending(&request.cancel);
         let abandoned = async {
             self.client_goes().await;
             tokio::time::sleep(GRACE_AFTER_CLIENT).await;
@@ -222,7 +253,7 @@ impl ServerHandler for Server {
             () = context.ct.cancelled() => None,
             () = abandoned => None,
         };
-        request.cancel.cancel();
+        drop(ending);
         if self.engine.catalog.find(&request.tool).is_none_or(|tool| !tool.only_reads()) {
             self.wrote.notify_waiters();
         }
@@ -242,9 +273,9 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (server, uri, client) = (self.clone(), request.uri.clone(), client_name(&context));
+        let (server, uri, origin) = (self.clone(), request.uri.clone(), self.origin(&context));
         let read =
-            tokio::task::spawn_blocking(move || resources::read(&server.engine, &server.usage, &uri, client)).await;
+            tokio::task::spawn_blocking(move || resources::read(&server.engine, &server.usage, &uri, origin)).await;
         let value = read.map_err(|error| ErrorData::internal_error(error.to_string(), None))??;
         Ok(ReadResourceResult::new(vec![
             ResourceContents::text(value.to_string(), request.uri).with_mime_type("application/json"),
@@ -252,10 +283,22 @@ impl ServerHandler for Server {
         .into())
     }
 
+    /// It sends no log messages, so every level is kept to.
+    #[expect(deprecated, reason = "clients of the earlier protocol still send it")]
+    async fn set_level(
+        &self,
+        _: rmcp::model::SetLevelRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        Ok(())
+    }
+
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let (server, mut known) = (self.clone(), self.engine.settings());
         tokio::spawn(async move {
-            while server.offer_changes(&mut known).await && context.peer.notify_tool_list_changed().await.is_ok() {}
+            while server.offer_changes(&mut known, &context.peer).await
+                && context.peer.notify_tool_list_changed().await.is_ok()
+            {}
         });
     }
 
@@ -266,7 +309,7 @@ impl ServerHandler for Server {
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let mut known = self.engine.settings();
         let notifying = async {
-            while self.offer_changes(&mut known).await {
+            while self.offer_changes(&mut known, &context.request_context().peer).await {
                 // Refused only if the client did not subscribe to this.
                 let _ = context.sink().notify_tool_list_changed().await;
             }

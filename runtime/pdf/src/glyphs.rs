@@ -4,7 +4,7 @@ use hayro::hayro_interpret::font::{Glyph, GlyphRun};
 use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
-    InterpreterSettings, SoftMask, TransformExt, interpret_page,
+    InterpreterSettings, RenderContent, SoftMask, TransformExt, interpret_page,
 };
 use hayro::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 use hayro_syntax::page::Page;
@@ -30,12 +30,14 @@ pub struct Piece {
 pub struct Drawn {
     pub pieces: Vec<Piece>,
     pub has_picture: bool,
+    pub is_covered_by_picture: bool,
     /// Glyphs whose font does not say what they are.
     pub unknown: usize,
     bounds: Rect,
     /// Where the last run began, and its length.
     last_run: (Point, usize),
     owes_space: bool,
+    is_raised: bool,
 }
 
 /// Such a script's punctuation too.
@@ -48,9 +50,22 @@ impl Drawn {
         let (width, height) = page.render_dimensions();
         let mut drawn = Self { bounds: Rect::new(0.0, 0.0, width.into(), height.into()), ..Self::default() };
         let transform = page.initial_transform(true).to_kurbo();
-        let mut context = Context::new(transform, drawn.bounds, cache, page.xref(), InterpreterSettings::default());
-        interpret_page(page, &mut context, &mut drawn);
-        drawn
+        let mut draw = |render_content| {
+            let settings = InterpreterSettings { render_content, ..InterpreterSettings::default() };
+            interpret_page(page, &mut Context::new(transform, drawn.bounds, cache, page.xref(), settings), &mut drawn);
+            std::mem::take(&mut drawn.pieces)
+        };
+        let mut pieces = draw(RenderContent::PAGE);
+        // What is filled into a form is drawn last, and belongs after its label.
+        for filled in draw(RenderContent::ANNOTATIONS) {
+            let is_label =
+                |piece: &Piece| piece.left < filled.left && (piece.baseline - filled.baseline).abs() < piece.size * 0.8;
+            match pieces.iter().rposition(is_label) {
+                Some(label) => pieces.insert(label + 1, Piece { baseline: pieces[label].baseline, ..filled }),
+                None => pieces.push(filled),
+            }
+        }
+        Self { pieces, ..drawn }
     }
 
     fn add(&mut self, letter: char, next: Piece) {
@@ -68,7 +83,15 @@ impl Drawn {
                 let is_within_script = || is_unspaced(letter) && last.text.ends_with(is_unspaced);
                 if is_spaced || (gap > WORD_GAP && (gap > 0.5 || !is_within_script())) {
                     last.text.push(' ');
+                } else if next.size < last.size * 0.85
+                    && last.baseline - next.baseline > last.size * 0.2
+                    && last.text.ends_with(|digit: char| digit.is_ascii_digit())
+                    && !self.is_raised
+                {
+                    // Or ten to the sixth would be 106.
+                    last.text.push('^');
                 }
+                self.is_raised = last.baseline - next.baseline > last.size * 0.2;
                 if next.size > last.size {
                     (last.size, last.baseline) = (next.size, next.baseline);
                 }
@@ -135,7 +158,9 @@ impl<'a> Device<'a> for Drawn {
         }
     }
 
-    fn draw_image(&mut self, _: Image<'a, '_>, _: ImageDrawProps<'a>) {
+    fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
+        let area = props.transform.determinant().abs() * f64::from(image.width()) * f64::from(image.height());
+        self.is_covered_by_picture |= area > self.bounds.area() * 0.6;
         self.has_picture = true;
     }
 

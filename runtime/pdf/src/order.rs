@@ -99,6 +99,8 @@ fn columns<'a>(lines: &[Line<'a>]) -> Option<([Vec<Line<'a>>; 2], usize)> {
 
 /// Some writers draw a line of each column in turn.
 fn write(mut lines: &[Line<'_>], text: &mut String) {
+    let widest =
+        lines.iter().rev().max_by_key(|line| line.len()).filter(|line| line.len() > 2).map_or(&[][..], Vec::as_slice);
     while let Some(line) = lines.first() {
         if let Some((sides, count)) = columns(&lines[..lines.len().min(MOST_LINES)]) {
             sides.iter().for_each(|side| write(side, text));
@@ -106,9 +108,15 @@ fn write(mut lines: &[Line<'_>], text: &mut String) {
             continue;
         }
         for (place, piece) in line.iter().enumerate() {
-            let is_cell = place > 0 && piece.left - line[place - 1].right > piece.size * 1.5;
+            let start = place.checked_sub(1).map_or(f64::MIN, |before| line[before].right);
+            // The cells that this row leaves empty.
+            let empty =
+                widest.iter().filter(|cell| line.len() > 1 && cell.left >= start && cell.right <= piece.left).count();
+            let is_cell = place > 0 && piece.left - start > piece.size * 1.5;
             text.extend(
-                [if is_cell { "\t" } else { " " }].into_iter().filter(|_| place > 0).chain([piece.text.as_str()]),
+                std::iter::repeat_n("\t", empty + usize::from(is_cell))
+                    .chain((place > 0 && !is_cell).then_some(" "))
+                    .chain([piece.text.as_str()]),
             );
         }
         text.push('\n');

@@ -41,8 +41,10 @@ pub fn texts<T: Send>(
             let mut text = order::text(&drawn.pieces);
             bytes.fetch_add(text.len() + 20, Ordering::Relaxed);
             // A scan may carry a page number or a stamp.
-            let (is_scanned, is_garbled) =
-                (drawn.has_picture && text.trim().len() < 10, drawn.unknown * 30 > text.len());
+            let (is_scanned, is_garbled) = (
+                drawn.has_picture && text.trim().len() < if drawn.is_covered_by_picture { 150 } else { 10 },
+                drawn.unknown * 30 > text.len(),
+            );
             let digested = digest(&mut text);
             done.push((place, (PageText { number, text, is_scanned, is_garbled }, digested)));
         }

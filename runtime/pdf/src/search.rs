@@ -29,7 +29,7 @@ pub struct Search {
 fn forgiving(query: &str) -> String {
     let mut pattern = String::new();
     for letter in query.split_whitespace().collect::<Vec<_>>().join(" ").chars() {
-        pattern += if pattern.is_empty() { "" } else { r"(?:-\n)?" };
+        pattern += if pattern.is_empty() || !letter.is_alphabetic() { "" } else { r"(?:-\n)?" };
         pattern += &match letter {
             ' ' => r"\s+".to_owned(),
             '-' | '–' | '−' => r"[-‐–−]\n?".to_owned(),

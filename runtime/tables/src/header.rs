@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use htx_core::{Failure, Result};
 
-use crate::formats::Format;
-use crate::formats::workbook::address;
+use crate::formats::{Format, workbook};
 use crate::layout;
 use crate::row::Row;
 
@@ -73,7 +72,7 @@ impl Header {
         let titles = head[..first].iter().map(spelled).collect();
         if given.is_none() && first == last && layout::is_data(&head[first], &head[first + 1..]) {
             let warning = format!(
-                "Row {0} looks like data, so the columns have no names. If it holds them, give header={0}.",
+                "Row {0} looks like data, so the columns have no names. If it holds them, give header={0}; if rows above it are data, header=0.",
                 head[first].number
             );
             return Ok(Self { data_from: head[first].number, titles, warning: Some(warning), ..Self::default() });
@@ -87,7 +86,7 @@ impl Header {
                     .to_owned(),
             );
         }
-        let merged = merged.iter().map(|range| format!("{}:{}", address(range.start), address(range.end))).collect();
+        let merged = merged.iter().map(workbook::spelled).collect();
         Ok(Self { names, row: Some(head[last].clone()), data_from: head[last].number + 1, titles, merged, warning })
     }
 

@@ -8,7 +8,8 @@ use crate::value::Value;
 
 const MOST_TITLES: usize = 100;
 const HABITS: Habits = Habits { ways: u8::MAX, given: 0, favours_point: true };
-const TOTALS: [&str; 9] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计", "合計"];
+const SUBTOTALS: [&str; 5] = ["subtotal", "sub-total", "zwischensumme", "小计", "小計"];
+const TOTALS: [&str; 10] = ["all", "total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计", "合計"];
 
 fn median(numbers: impl Iterator<Item = usize>) -> usize {
     let mut numbers: Vec<_> = numbers.collect();
@@ -24,13 +25,14 @@ pub fn is_comment(row: &Row) -> bool {
 pub fn titles(head: &[Row]) -> usize {
     let body = &head[(head.len() / 2).min(MOST_TITLES)..];
     let (filled, extent) = (median(body.iter().map(|row| row.filled().count())), median(body.iter().map(Row::extent)));
+    let length = median(body.iter().map(Row::length));
     let is_title = |place: usize| {
         let (row, next) = (&head[place], &head[place + 1]);
         let (own, is_narrow) = (row.filled().count(), row.extent() < extent);
         let ends_block = |pair: &[Row]| pair[1].number > pair[0].number + 1 && pair[1].extent() > row.extent();
         let narrow_run = head[place..].windows(2).take(MOST_TITLES).take_while(|pair| pair[0].extent() < extent);
         (is_narrow && (own * 2 <= filled || narrow_run.into_iter().any(ends_block)))
-            || (is_comment(row) && row.label() != Some("#") && (row.length() != next.length() || is_comment(next)))
+            || (is_comment(row) && row.label() != Some("#") && (row.length() != length || row.label().is_some_and(|label| label.starts_with("# ")) && is_comment(next)))
             // Groups above the names, as in `,2023,,2024,`.
             || (own * 2 <= next.filled().count() && is_second_header(next, &head[place + 2..]))
     };
@@ -87,12 +89,26 @@ pub fn names(rows: &[Row], merged: &[Dimensions]) -> Vec<String> {
     (0..rows.iter().map(Row::extent).max().unwrap_or(0)).map(name).collect()
 }
 
+#[inline]
+fn is_one_of(label: &str, words: &[&str]) -> bool {
+    let word = label.strip_suffix(':').unwrap_or(label);
+    words.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+pub fn is_total(row: &Row) -> bool {
+    row.label().is_some_and(|label| is_one_of(label, &TOTALS))
+}
+
+#[inline]
+pub fn is_subtotal(row: &Row) -> bool {
+    row.label().is_some_and(|label| is_one_of(label, &SUBTOTALS))
+}
+
 /// Whether `row`, if no data follows it, is a total or a note.
 #[inline]
 pub fn may_be_footer(row: &Row, follows_gap: bool) -> bool {
     let Some(label) = row.label() else { return false };
-    let word = label.strip_suffix(':').unwrap_or(label);
-    TOTALS.iter().any(|total| total.eq_ignore_ascii_case(word))
+    is_one_of(label, &TOTALS)
         || (row.filled().nth(1).is_none()
             && ((follows_gap && label.contains(' '))
                 || label.contains([':', '：'])

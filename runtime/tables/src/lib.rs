@@ -31,6 +31,7 @@ htx_macros::tools!("tables");
 struct Options {
     sheet: Option<String>,
     header: Option<u64>,
+    skipped: u64,
     delimiter: Option<String>,
     encoding: Option<String>,
     /// The chosen ways to read numbers and dates.
@@ -107,6 +108,7 @@ macro_rules! handler {
                 let options = Options {
                     sheet: $given.sheet,
                     header: $given.header.map(|row| row as u64),
+                    skipped: $given.skip.unwrap_or(0) as u64,
                     delimiter: $given.delimiter,
                     encoding: $given.encoding,
                     ways: way($given.decimal) | way($given.dates),

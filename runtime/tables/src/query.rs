@@ -123,6 +123,30 @@ fn insert(database: &Connection, columns: &[(usize, Type)], names: &str, rows: &
     Ok(true)
 }
 
+/// SQLite answers these with a plausible number that is wrong.
+fn trap(sql: &str, columns: &[&Column]) -> Option<String> {
+    let found = |pattern: &str| {
+        Some(Vec::from_iter(regex::Regex::new(pattern).ok()?.captures_iter(sql).map(|found| found[1].to_owned())))
+    };
+    let is_named = |column: &Column, name: &str| {
+        column.name.to_lowercase() == name.trim().trim_matches(['"', '`', '[', ']']).to_lowercase()
+    };
+    let added = found(r#"(?i)\b(?:sum|avg|total)\s*\(\s*(?:data\.)?("[^"]+"|[^()]+)\)"#)?;
+    if let Some(column) =
+        columns.iter().find(|column| column.kind.is_text() && added.iter().any(|name| is_named(column, name)))
+    {
+        let why = column.doubt.as_deref().unwrap_or("is text, so it cannot be added up without a CAST.");
+        return Some(format!("`{}` {why}", column.name));
+    } else if !found(r"(?i)\bas\s+(date|datetime|timestamp)\s*\)")?.is_empty() {
+        return Some("SQLite would cast a date to its year. Use date(x) or datetime(x).".to_owned());
+    }
+    let compared = found(r#"(?i)("[^"]+"|\w+)\s*(?:[<>=!]+|between)\s*'[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]"#)?;
+    let is_misread = |column: &&Column| {
+        matches!(column.kind, Type::Moment(..)) && compared.iter().any(|name| is_named(column, name))
+    };
+    columns.iter().any(is_misread).then(|| "Write dates as '2024-01-31', however the file has them.".to_owned())
+}
+
 impl Query {
     fn failure(&self, table: &Table, error: &rusqlite::Error) -> Failure {
         let said = if let rusqlite::Error::SqlInputError { msg, .. } = error { msg.clone() } else { error.to_string() };
@@ -161,6 +185,7 @@ impl Query {
             return Err(Failure::invalid("The table is empty, so there is nothing to query."));
         }
         let columns: Vec<_> = declared.iter().map(|place| &table.columns[*place]).collect();
+        trap(&self.sql, &columns).map_or(Ok(()), |why| Err(Failure::invalid(why)))?;
         let prepare = || {
             let mut trial = create(&columns)?;
             let read = confine(&mut trial)?;

@@ -32,7 +32,7 @@ pub struct Column {
     /// Its place in a row.
     pub place: usize,
     pub kind: Type,
-    doubt: Option<String>,
+    pub doubt: Option<String>,
 }
 
 /// What a pass has left out or found odd.
@@ -40,6 +40,8 @@ pub struct Column {
 struct Oddities {
     footers: Vec<String>,
     notes: usize,
+    /// A row amid the data that calls itself a total.
+    first_total: Option<u64>,
     first_long_row: Option<u64>,
     /// A cell lies in no known column.
     has_stray: bool,
@@ -83,7 +85,14 @@ impl Table {
             }
             Ok(head.len() < HEAD_ROWS && bytes < HEAD_BYTES)
         })?;
-        let header = if is_grid { Header::find(&head, options.header, &mut *format)? } else { Header::default() };
+        let mut header = if is_grid { Header::find(&head, options.header, &mut *format)? } else { Header::default() };
+        header.data_from = header.data_from.max(1).saturating_add(if is_grid { options.skipped } else { 0 });
+        let data = &head[head.partition_point(|row| row.number < header.data_from)..];
+        let margin = header.names.iter().position(|name| !name.is_empty()).unwrap_or(0);
+        // A sheet lists its merged cells at its end, so they are read only where labels seem to span rows.
+        if data.iter().any(|row| row.cell(margin).is_blank()) {
+            header.merged.extend(format.fill_merged(header.data_from, margin)?);
+        }
         let (rows, columns, gaps, oddities) = (format.rows(), Vec::new(), Vec::new(), Oddities::default());
         let mut table = Self {
             format,
@@ -177,11 +186,15 @@ impl Table {
         let (mut oddities, mut held, mut last, mut is_cut) = (Oddities::default(), Vec::<Row>::new(), 0, false);
         let mut count = if format.rows().is_some() { wanted.skipped } else { 0 };
         let (named, has_footers) = (header.names.len(), *is_grid && !options.keeps_footer && header.names.len() > 1);
+        let is_delimited = *is_grid && format.sheets().is_empty();
         let outcome = format.each(wanted, &mut |row| {
             let extent = row.extent();
-            if *is_grid && (extent == 0 || row.number < header.data_from) {
+            // A table of one column writes a missing value as `""`.
+            let is_blank = extent == 0 && (named != 1 || row.length() != 1 || !is_delimited);
+            if *is_grid && (is_blank || row.number < header.data_from) {
+                oddities.notes += usize::from(is_delimited && row.number >= header.data_from);
                 return Ok(true);
-            } else if header.is_note(row) {
+            } else if header.is_note(row) || (has_footers && layout::is_subtotal(row)) {
                 oddities.notes += 1;
                 return Ok(true);
             }
@@ -190,6 +203,8 @@ impl Table {
                 held.push(row.clone());
                 return Ok(true);
             }
+            oddities.first_total =
+                oddities.first_total.or_else(|| held.iter().find(|row| layout::is_total(row)).map(|row| row.number));
             for row in held.iter_mut().chain([row]) {
                 oddities.has_stray |= extent > *width || gaps.iter().any(|place| !row.cell(*place).is_blank());
                 oddities.first_long_row =
@@ -253,7 +268,8 @@ impl Table {
 
     /// `content`, with how the file was read and what is doubtful about the columns that are `shown`.
     pub fn answer(&self, summary: String, mut content: Value, shown: &[usize]) -> Answer {
-        let (mut facts, Oddities { footers, notes, first_long_row, .. }) = (self.format.facts(), &self.oddities);
+        let (mut facts, Oddities { footers, notes, first_long_row, first_total, .. }) =
+            (self.format.facts(), &self.oddities);
         let mut add =
             |name: &str, value: Value, applies: bool| _ = applies.then(|| facts.insert(name.to_owned(), value));
         let titles: Vec<_> = self.header.titles.iter().take(3).map(|title| clipped(title, 100)).collect();
@@ -276,11 +292,16 @@ impl Table {
         warnings.extend(self.header.warning.clone());
         warnings.extend(self.format.warnings());
         warnings.extend(
-            first_long_row.map(|row| format!("Row {row} is the first with more cells than the header has names.")),
+            first_total.map(|row| {
+                format!("Row {row} calls itself a total, and is amid the data. Leave such rows out of sums.")
+            }),
         );
         warnings.extend(
-            (*notes > 0).then(|| format!("Left out as comments or repeated headers: {}.", counted(*notes, "row"))),
+            first_long_row.map(|row| format!("Row {row} is the first with more cells than the header has names.")),
         );
+        warnings.extend((*notes > 0).then(|| {
+            format!("Left out as empty cells, comments, subtotals or repeated headers: {}.", counted(*notes, "row"))
+        }));
         warnings.extend((!footers.is_empty()).then(|| {
             format!(
                 "Left out as totals or notes: {}. Give footer=true to keep them.",

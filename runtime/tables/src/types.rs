@@ -263,7 +263,7 @@ impl Evidence {
             (0, _) => {
                 let doubt = self.spoiler.as_ref().filter(|_| self.words * 2 < self.values).map(|cell| {
                     format!(
-                        "is text because of {cell}, so SQL cannot add it up or compare it until you clean and CAST it."
+                        "is text because of {cell}, so SQL cannot add it up or compare it until you clean and CAST it, or `skip` its row."
                     )
                 });
                 Verdict { doubt, ..sure(Type::Text) }

@@ -48,6 +48,7 @@ sheets = {
     "Sales": [[None, "Sales in 2024"], [], *([None, *row] for row in [names, *rows]), [None, "Total", None, None, 1210]],
     "Notes": [["n", "at", "twice"], [1, time(9, 30), "=A2*2"], [2, timedelta(hours=30), "#DIV/0!"]],
     "Groups": [["Region", "2023", None, "2024"], [None, "Q1", "Q2", "Q1", "Q2"], ["North", 1, 2, 3, 4]],
+    "Merged": [["team", "n"], ["A", 1], [None, 2], ["Subtotal", 3], ["B", 4], ["All", 7]],
     "Stray": [["a", "b"], [1, 2], [3, 4]],
 }
 book.remove(book.active)
@@ -57,6 +58,7 @@ for title, cells in sheets.items():
         sheet.append(row)
 for merged in ["A1:A2", "B1:C1", "D1:E1"]:
     book["Groups"].merge_cells(merged)
+book["Merged"].merge_cells("A2:A3")
 book["Stray"]["B1000000"] = 9
 book.save("sales.xlsx")
 
@@ -93,7 +95,7 @@ pages = {
     "In turn": heading + [line for pair in zip(left, right) for line in pair] + foot,
     "Chinese": [(60, 700, "数据分析是研究"), (60, 686, "工作的基础。")],
     "Table": [(60, 700, "A hyphen-"), (60, 686, "ated word")]
-    + [(60 + 200 * x, 660 - 14 * y, f"cell {y}{x}") for y in range(4) for x in range(2)],
+    + [(60 + 200 * x, 660 - 14 * y, f"cell {y}{x}") for y in range(4) for x in range(3) if (y, x) != (1, 1)],
     "Scan": [],
 }
 for title, lines in pages.items():

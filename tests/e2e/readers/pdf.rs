@@ -18,7 +18,7 @@ fn columns_are_read_one_by_one_however_they_were_drawn() {
         assert_eq!(page(number), format!("[page {number}]\n{heading}\n{}{}Foot", column("Left"), column("Right")));
     }
     assert_eq!(page(4), "[page 4]\n数据分析是研究\n工作的基础。");
-    assert_has(page(5).as_str().unwrap(), "cell 00\tcell 01\ncell 10\tcell 11");
+    assert_has(page(5).as_str().unwrap(), "cell 00\tcell 01\tcell 02\ncell 10\t\tcell 12");
     let info = client.data("pdf_info", json!({"path": PAPER}))["pdf"].take();
     assert_eq!(
         (&info["title"], &info["pages"], &info["outline"][1]),

@@ -101,6 +101,7 @@ fn odd_shapes_keep_every_cell() {
             json!(["a", "b", "c"]),
             json!([["1", null, null], [null, "[1]", null]]),
         ),
+        (b"a\n1\n\"\"\n3\n", json!(["a"]), json!([[1], [null], [3]])),
         (b"a,b\n", json!(["a", "b"]), json!([])),
     ] {
         project.write("t", text);
@@ -131,6 +132,10 @@ fn what_is_ambiguous_is_said_and_not_guessed() {
     project.write("flawed.csv", "n,price\nabout 3,$5\n4,$6\n5,$7\n");
     let said = client.text("table_stats", json!({"path": "flawed.csv"}));
     ["`about 3` in row 2", "`$5` in row 2"].iter().for_each(|part| assert_has(&said, part));
+    assert_eq!(
+        client.data("table_read", json!({"path": "flawed.csv", "skip": 1, "columns": "n"}))["rows"],
+        json!([[4], [5]])
+    );
     let mut read = |options: Value| client.data("table_read", options)["rows"].take();
     assert_eq!(read(json!({"path": "t.csv", "dates": "day-first", "decimal": "comma"})), json!([["2024-02-01", 1234]]));
     assert_eq!(
@@ -155,6 +160,7 @@ fn sheets_show_formulas_merged_headers_and_stray_cells() {
     for (name, parts) in [
         ("notes", [r#"[1,"09:30:00","=A2*2"]"#, r##"[2,"30:00:00","#DIV/0!"]"##, "the first in C2"]),
         ("3", [r#"["Region","2023 Q1","2023 Q2","2024 Q1","2024 Q2"]"#, "B1:C1", "of 1"]),
+        ("Merged", ["[\"A\",2]\n[\"B\",4]", "A2:A3", "of 3"]),
         ("Stray", ["Rows 1 to 3 of 3", "[null,9]", "\"sheet\":\"Stray\""]),
     ] {
         let said = sheet(name);
@@ -225,6 +231,9 @@ fn sql_reads_its_table_and_nothing_else() {
         "PRAGMA temp_store_directory = '.'",
         "SELECT load_extension('x')",
         "SELECT * FROM 'data/draws.csv'",
+        "SELECT avg(city) FROM data",
+        "SELECT CAST(day AS DATE) FROM data",
+        "SELECT * FROM data WHERE day > '01/10/2024'",
         "-- nothing",
     ] {
         client.error("table_query", json!({"path": "t.csv", "sql": sql}), "invalid_input");
@@ -260,6 +269,7 @@ fn broken_files_bombs_and_secrets_cost_no_more_than_an_answer() {
         (Vec::new(), "is empty"),
         (b"a,b\n1,\"open\n2,3\n".to_vec(), "quote in line 2"),
         (b"{\"a\": 1}\n{\"a\": ".to_vec(), "in line 2"),
+        (b"a\tb\n1\t\"Great\n2\tthe 5\" screen\n".to_vec(), "quotes=false"),
         (b"<html><table>".to_vec(), "HTML"),
         (start("data/paper.pdf"), "is a PDF"),
         (start("data/turned.jpg"), "no text"),

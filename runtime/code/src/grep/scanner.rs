@@ -1,6 +1,7 @@
 //! Searching one file.
 
 use std::io::{self, Read};
+use std::sync::{Arc, LazyLock};
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -18,9 +19,13 @@ const LARGEST_HELD: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Query {
-    matcher: RegexMatcher,
+    /// Classes such as `\w` take milliseconds to compile for all of Unicode, and most files are ASCII.
+    for_ascii: Option<RegexMatcher>,
+    for_any: Arc<LazyLock<Result<RegexMatcher>, Compile>>,
     is_ascii: bool,
 }
+
+type Compile = Box<dyn FnOnce() -> Result<RegexMatcher> + Send>;
 
 impl Query {
     pub fn new(pattern: &str, is_regex: bool, case_sensitive: bool) -> Result<Self> {
@@ -29,14 +34,30 @@ impl Query {
                 format!("`pattern` is 1 to {LONGEST_PATTERN} bytes on one line. Search for one distinctive line.");
             return Err(Failure::invalid(rule));
         }
-        let mut builder = RegexMatcherBuilder::new();
-        builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).multi_line(true).size_limit(20 << 20);
-        let matcher = builder.crlf(true).line_terminator(Some(b'\n')).build(pattern).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().find_map(|line| line.strip_prefix("error: ")).unwrap_or(&error);
-            Failure::invalid(format!("`pattern` is not a usable regex: {cause}. Correct it, or set regex=false."))
-        })?;
-        Ok(Self { matcher, is_ascii: pattern.is_ascii() })
+        let (is_ascii, own) = (pattern.is_ascii(), pattern.to_owned());
+        let compile = move |is_unicode: bool| {
+            let mut builder = RegexMatcherBuilder::new();
+            builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).multi_line(true).size_limit(20 << 20);
+            builder.unicode(is_unicode).crlf(true).line_terminator(Some(b'\n')).build(&own).map_err(|error| {
+                let error = error.to_string();
+                let cause = error.lines().find_map(|line| line.strip_prefix("error: ")).unwrap_or(&error);
+                Failure::invalid(format!("`pattern` is not a usable regex: {cause}. Correct it, or set regex=false."))
+            })
+        };
+        // An escape can name a letter that folds to ASCII, and a count can make the pattern too large for Unicode.
+        let is_simple = is_ascii
+            && !(is_regex
+                && (pattern.contains('{') || ["\\x", "\\u", "\\U"].iter().any(|escape| pattern.contains(escape))));
+        let for_ascii = is_simple.then(|| compile(false).ok()).flatten();
+        let query = Self { for_ascii, for_any: Arc::new(LazyLock::new(Box::new(move || compile(true)))), is_ascii };
+        query.matcher(true).map(drop).map(|()| query)
+    }
+
+    fn matcher(&self, is_for_ascii: bool) -> Result<&RegexMatcher> {
+        self.for_ascii
+            .as_ref()
+            .filter(|_| is_for_ascii)
+            .map_or_else(|| (**self.for_any).as_ref().map_err(Clone::clone), Ok)
     }
 }
 
@@ -79,9 +100,9 @@ impl Scanner {
         width: usize,
         room: usize,
     ) -> Result<Vec<Line>> {
-        let matcher = self.query.matcher.clone();
+        let query = self.query.clone();
         let mut collector =
-            Collector { matcher, keys: Keys::of(file), lines: Vec::new(), matches_left: most, width, room };
+            Collector { query, keys: Keys::of(file), lines: Vec::new(), matches_left: most, width, room };
         self.search(call, file, u64::MAX, &mut collector)?;
         Ok(collector.lines)
     }
@@ -104,13 +125,14 @@ impl Scanner {
         let start = self.buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
         let head = &mut self.buffer[start..start + wanted];
         handle.read_exact(head).map_err(Failure::io("read", file.shown()))?;
-        let (head, matcher) = (&*head, &self.query.matcher);
+        let (head, query) = (&*head, &self.query);
         if text::is_binary(head) {
             return Ok(Some(Count::Binary));
         }
         if size > largest {
             return Ok(Some(Count::TooLarge));
         }
+        let matcher = query.matcher(is_held && head.is_ascii())?;
         let searched = if !is_held {
             let decoded = text::decoding(head.chain(handle), text::guess_encoding(head));
             self.searcher.search_reader(matcher, ShortenedLines::new(call, decoded, matcher), sink)
@@ -136,7 +158,7 @@ impl Sink for Counter {
 
 struct Collector<'a> {
     keys: Keys<'a>,
-    matcher: RegexMatcher,
+    query: Query,
     lines: Vec<Line>,
     matches_left: usize,
     width: usize,
@@ -147,7 +169,12 @@ impl Collector<'_> {
     fn keep(&mut self, number: Option<u64>, bytes: &[u8], is_context: bool) -> bool {
         let line = String::from_utf8_lossy(bytes);
         let line = &self.keys.mask(line.trim_end_matches(['\n', '\r']).to_owned());
-        let found = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+        let found = self
+            .query
+            .matcher(line.is_ascii())
+            .ok()
+            .and_then(|matcher| matcher.find(line.as_bytes()).ok()?)
+            .map_or(0, |found| found.start());
         let text = window(line, found, self.width);
         self.room = self.room.saturating_sub(text.len() + 1);
         self.lines.push(Line { line: number.unwrap_or_default() as i64, text, context: is_context.then_some(true) });

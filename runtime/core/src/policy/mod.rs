@@ -51,6 +51,8 @@ pub struct Policy {
     #[serde(skip)]
     accepted: Option<Permissions>,
     denials: Vec<PathRule>,
+    #[serde(skip)]
+    fingerprint: OnceLock<String>,
     /// Finding git's hooks folder starts a program, so this waits for the first write.
     #[serde(serialize_with = "write_settled", deserialize_with = "read_settled")]
     protections: OnceLock<Vec<PathRule>>,
@@ -78,6 +80,7 @@ impl Policy {
             held: held.clone().map(|held| Layer::new(project, held, personal)),
             accepted: held,
             denials: paths::denials(project),
+            fingerprint: OnceLock::new(),
             protections: OnceLock::new(),
         }
     }
@@ -195,6 +198,12 @@ impl Policy {
             !path.starts_with(&self.project.root) && (crate::project::is_temporary(path) || path.starts_with("/dev"))
         };
         Decision::strictest(self.path_by_name(path, access).into_iter().chain(outside.filter(|_| !is_scratch())))
+    }
+
+    /// Equal for two policies of one project that allow the same paths.
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint
+            .get_or_init(|| crate::digest(serde_json::json!([&self.current, &self.held, &self.denials]).to_string()))
     }
 
     pub fn may_read(&self, path: &Path) -> bool {

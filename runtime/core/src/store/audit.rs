@@ -123,7 +123,7 @@ impl Logged {
     }
 
     pub fn time(&self) -> String {
-        jiff::Timestamp::from_millisecond(self.at).map(|time| format!("{time:.0}")).unwrap_or_default()
+        super::time_of(self.at)
     }
 }
 

@@ -49,6 +49,16 @@ pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
 
+pub fn time_of(millis: i64) -> String {
+    jiff::Timestamp::from_millisecond(millis).map(|time| format!("{time:.0}")).unwrap_or_default()
+}
+
+/// The length of a span such as `2h` or `7d`.
+pub fn span_millis(text: &str) -> Option<i64> {
+    let length = text.parse::<jiff::Span>().ok()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;
+    length.as_millis().try_into().ok()
+}
+
 /// `bytes` random bytes, in hexadecimal.
 pub fn random_id(bytes: usize) -> Result<String> {
     let mut random = vec![0; bytes];

@@ -28,7 +28,7 @@ const LONGEST_JOURNAL: usize = 5_000;
 const RULE_FILES: [&str; 4] = [".gitignore", ".ignore", ".gitattributes", ".git"];
 
 /// A number that this process has not given before.
-pub(crate) fn next_version() -> u64 {
+fn next_version() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
@@ -69,7 +69,7 @@ pub struct Tree {
     rules: Stamps,
     /// Some folder gives no events and has times that cannot be relied on.
     pub is_remote: bool,
-    settings: u64,
+    policy: String,
     /// The paths that events have named since the version `journal_from`.
     journal: Vec<(u64, PathBuf)>,
     journal_from: u64,
@@ -77,7 +77,7 @@ pub struct Tree {
 
 /// Whether later calls will come to this process, so that watching pays.
 pub fn is_lasting(call: &Call<'_>) -> bool {
-    call.request.door != "cli" && call.settings.version != 0
+    call.request.door != "cli" && !call.settings.is_passing
 }
 
 impl Tree {
@@ -85,7 +85,7 @@ impl Tree {
     pub fn with<T>(call: &Call<'_>, job: impl FnOnce(&mut Self) -> T) -> Result<Option<T>> {
         static TREES: Mutex<Vec<(PathBuf, Arc<Mutex<Tree>>)>> = Mutex::new(Vec::new());
         let root = &call.project().root;
-        if call.settings.version == 0 || !call.policy()?.may_read(root) {
+        if call.settings.is_passing || !call.policy()?.may_read(root) {
             return Ok(None);
         }
         let shared = {
@@ -125,7 +125,7 @@ impl Tree {
     }
 
     fn refresh(&mut self, call: &Call<'_>) -> Result<()> {
-        let is_reusable = self.settings == call.settings.version && self.rules.hold();
+        let is_reusable = self.policy == call.policy()?.fingerprint() && self.rules.hold();
         let events = self.watcher.as_mut().filter(|_| is_reusable).and_then(Watcher::events);
         if events.map_or(Ok(false), |events| self.follow(call, events))? { Ok(()) } else { self.rebuild(call) }
     }
@@ -136,8 +136,8 @@ impl Tree {
         let failed = self.failed_to_watch.filter(|since| since.elapsed() < RETRY);
         let tries = is_lasting(call) && failed.is_none();
         let (watcher, version) = (tries.then(Watcher::of_contents).flatten(), next_version());
-        let (settings, rules) = (call.settings.version, listing::outer_rules(call.project()));
-        *self = Self { watcher, settings, rules, journal_from: version, ..Self::default() };
+        let (policy, rules) = (call.policy()?.fingerprint().to_owned(), listing::outer_rules(call.project()));
+        *self = Self { watcher, policy, rules, journal_from: version, ..Self::default() };
         self.snapshot = Snapshot { files: Arc::new(self.list(call, &call.project().root, None)?), version };
         self.failed_to_watch = failed.or_else(|| (tries && self.watcher.is_none()).then(Instant::now));
         Ok(())

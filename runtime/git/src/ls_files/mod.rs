@@ -114,7 +114,7 @@ type Paths = Arc<Vec<String>>;
 
 /// The branch, and the sorted paths that may be read, as answers spell them. In the project, they are those of all of it.
 fn gather(call: &Call<'_>, input: &LsFilesInput) -> Result<(Option<String>, Paths)> {
-    static LAST: Mutex<Option<(Paths, u64, Paths)>> = Mutex::new(None);
+    static LAST: Mutex<Option<(Paths, String, Paths)>> = Mutex::new(None);
     let (root, policy) = (&call.project().root, call.policy()?);
     let sorted = |mut paths: Vec<String>| {
         paths.sort_unstable();
@@ -132,8 +132,8 @@ fn gather(call: &Call<'_>, input: &LsFilesInput) -> Result<(Option<String>, Path
     let scope = repository.scope(if is_kept { &[] } else { std::slice::from_ref(&input.path) })?;
     repository.read(|reader| {
         let (tracked, branch) = (reader.tracked()?, Some(reader.branch()?));
-        let is_same = |(own, version, _): &(Paths, u64, Paths)| {
-            is_kept && Arc::ptr_eq(own, &tracked) && *version == call.settings.version
+        let is_same = |(own, version, _): &(Paths, String, Paths)| {
+            is_kept && Arc::ptr_eq(own, &tracked) && version == policy.fingerprint()
         };
         if let Some((.., paths)) = locked(&LAST).clone().filter(is_same) {
             return Ok((branch, paths));
@@ -149,7 +149,7 @@ fn gather(call: &Call<'_>, input: &LsFilesInput) -> Result<(Option<String>, Path
                 .collect(),
         );
         if is_kept {
-            *locked(&LAST) = Some((tracked, call.settings.version, paths.clone()));
+            *locked(&LAST) = Some((tracked, policy.fingerprint().to_owned(), paths.clone()));
         }
         Ok((branch, paths))
     })

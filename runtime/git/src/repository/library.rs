@@ -34,6 +34,17 @@ pub fn path_of(file: &DiffFile<'_>) -> String {
     String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned()
 }
 
+pub fn filtered(git: &git2::Repository, paths: &[&String]) -> Vec<String> {
+    let filter =
+        |path: &str| git.get_attr(path.as_ref(), "filter", git2::AttrCheckFlags::FILE_THEN_INDEX).ok().flatten();
+    let is_configured = |name: &str| {
+        let has =
+            |key: &str| git.config().is_ok_and(|config| config.get_entry(&format!("filter.{name}.{key}")).is_ok());
+        has("clean") || has("process")
+    };
+    paths.iter().copied().filter(|path| filter(path).is_some_and(is_configured)).cloned().collect()
+}
+
 fn changes_in(diff: &Diff<'_>, side: Stage) -> Vec<Change> {
     let change = |delta: git2::DiffDelta<'_>| {
         let (stage, letter) = match delta.status() {
@@ -145,6 +156,10 @@ impl Reader for Library<'_> {
         };
         self.memory.staged = Some((head, staged.clone()));
         Ok(staged.into_iter().chain(self.unstaged(scope)?).filter(|change| is_in_scope(&change.path, scope)).collect())
+    }
+
+    fn filtered(&self, paths: &[&String]) -> Vec<String> {
+        filtered(&self.memory.git, paths)
     }
 
     fn patch(&self, change: &Change) -> Result<String> {

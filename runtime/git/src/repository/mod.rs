@@ -38,6 +38,8 @@ pub trait Reader {
     fn branch(&self) -> Result<String>;
     fn tracked(&self) -> Result<Arc<Vec<String>>>;
     fn changes(&mut self, scope: &[String]) -> Result<Vec<Change>>;
+    /// Those of `paths` that a filter such as LFS stands between. Without running it they cannot be compared.
+    fn filtered(&self, paths: &[&String]) -> Vec<String>;
     /// The unified diff of one change.
     fn patch(&self, change: &Change) -> Result<String>;
 }
@@ -99,21 +101,6 @@ impl<'a> Repository<'a> {
             }
         }
         Ok(paths)
-    }
-
-    /// Those of `paths` that a filter such as LFS stands between. Without running it they cannot be compared.
-    pub fn filtered<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Vec<String> {
-        let Ok(repository) = git2::Repository::open(self.checkout) else { return Vec::new() };
-        let filter = |path: &String| {
-            repository.get_attr(Path::new(path), "filter", git2::AttrCheckFlags::FILE_THEN_INDEX).ok().flatten()
-        };
-        let is_configured = |name: &str| {
-            let has = |key: &str| {
-                repository.config().is_ok_and(|config| config.get_entry(&format!("filter.{name}.{key}")).is_ok())
-            };
-            has("clean") || has("process")
-        };
-        paths.filter(|path| filter(path).is_some_and(is_configured)).cloned().collect()
     }
 
     /// A path of the repository as answers spell it.

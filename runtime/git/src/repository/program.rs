@@ -61,6 +61,10 @@ impl<'a> Program<'a> {
 }
 
 impl Reader for Program<'_> {
+    fn filtered(&self, paths: &[&String]) -> Vec<String> {
+        git2::Repository::open(self.checkout).map(|git| super::library::filtered(&git, paths)).unwrap_or_default()
+    }
+
     fn patch(&self, change: &Change) -> Result<String> {
         let mut arguments = vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short", "-M"];
         arguments.extend(["--ignore-submodules=dirty", "--src-prefix=a/", "--dst-prefix=b/"]);

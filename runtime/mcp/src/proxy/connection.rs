@@ -116,8 +116,7 @@ fn reach(target: &Target, url: &str) -> Result<StreamableHttpClientTransport<req
         Ok((name.parse().map_err(|_| format!("has the header `{name}`, which is no name for one"))?, value))
     };
     let headers = target.server.headers.iter().map(header).collect::<Result<reqwest::header::HeaderMap, String>>()?;
-    #[expect(deprecated, reason = "the other provider is a large C library, and its gain is post-quantum key exchange")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::prepare_tls();
     // A redirect would carry the headers to an address that nobody has trusted.
     let client =
         reqwest::Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none()).build();

@@ -25,6 +25,18 @@ pub struct Delimited {
     is_announced: bool,
 }
 
+/// Whether the quote that holds the record's first line end closes in the middle of a field.
+fn has_stray_quote(record: &[u8], delimiter: u8) -> bool {
+    let mut rest = record.iter().copied().skip_while(|byte| *byte != b'\n');
+    while rest.any(|byte| byte == b'"') {
+        match rest.next() {
+            Some(b'"') => {}
+            next => return next.is_some_and(|byte| byte != delimiter && !b"\r\n".contains(&byte)),
+        }
+    }
+    false
+}
+
 impl Delimited {
     pub fn new(stream: Stream, head: &str, options: &Options) -> Result<Self> {
         let announced = head
@@ -72,9 +84,17 @@ impl Delimited {
             .map_or(b',', |(_, delimiter)| delimiter)
     }
 
+    fn unclosed(&self, line: u64) -> Failure {
+        let why = format_args!(
+            "has a quote in line {line} that is not closed at the end of a field. If its quotes are plain text, give quotes=false"
+        );
+        self.stream.source.unreadable(why)
+    }
+
     fn records(&self, mut input: impl BufRead, delimiter: u8, take: &mut Take<'_>) -> Result<()> {
         let mut parser = ReaderBuilder::new().delimiter(delimiter).quoting(self.has_quotes).build();
-        let (mut row, mut text, mut ends) = (Row::default(), vec![0; 1 << 12], vec![0; 64]);
+        // `raw` has a record that spans lines, as it is written.
+        let (mut row, mut raw, mut text, mut ends) = (Row::default(), Vec::new(), vec![0; 1 << 12], vec![0; 64]);
         let (mut bytes, mut fields, mut is_begun, mut line, mut last) = (0, 0, false, 1, 0);
         loop {
             let buffer = input.fill_buf().map_err(|error| self.stream.failure(&error))?;
@@ -95,9 +115,15 @@ impl Delimited {
             let (outcome, read, written, ended) = parser.read_record(given, &mut text[bytes..], &mut ends[fields..]);
             (bytes, fields, line) = (bytes + written, fields + ended, line + parser.line() - lines_before);
             last = read.checked_sub(1).map_or(last, |place| given[place]);
+            if outcome != ReadRecordResult::Record || line > row.number + u64::from(last == b'\n') {
+                raw.extend_from_slice(&given[..read]);
+            }
             input.consume(if is_end { 0 } else { read });
             match outcome {
                 ReadRecordResult::Record => {
+                    if !raw.is_empty() && has_stray_quote(&std::mem::take(&mut raw), delimiter) {
+                        return Err(self.unclosed(row.number));
+                    }
                     line += u64::from(last == b'\r');
                     row.split(
                         std::str::from_utf8(&text[..bytes]).map_err(|error| self.stream.source.damaged(error))?,
@@ -113,13 +139,7 @@ impl Delimited {
                     ends.resize(MOST_COLUMNS.min(fields * 2), 0)
                 }
                 ReadRecordResult::InputEmpty if !is_end => {}
-                ReadRecordResult::InputEmpty | ReadRecordResult::End => {
-                    let why = format_args!(
-                        "has a quote in line {} that is never closed. If its quotes are plain text, give quotes=false",
-                        row.number
-                    );
-                    return Err(self.stream.source.unreadable(why));
-                }
+                ReadRecordResult::InputEmpty | ReadRecordResult::End => return Err(self.unclosed(row.number)),
                 _ => return Err(self.stream.too_long(row.number)),
             }
         }

@@ -52,6 +52,11 @@ pub trait Format {
         Ok(Vec::new())
     }
 
+    /// From now on, a label that is merged over rows from `first_row` on is in each of them. Gives their ranges.
+    fn fill_merged(&mut self, _first_row: u64, _first_column: usize) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     fn warnings(&self) -> Vec<String> {
         Vec::new()
     }

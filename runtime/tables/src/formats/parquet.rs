@@ -138,6 +138,20 @@ impl Format for Parquet {
         Some(self.fields().iter().map(|field| field.name().to_owned()).collect())
     }
 
+    fn warnings(&self) -> Vec<String> {
+        let notes = self.file.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        let by_pandas =
+            notes.filter(|note| note.key == "pandas").find_map(|note| serde_json::from_str(note.value.as_ref()?).ok());
+        let facts: serde_json::Value = by_pandas.unwrap_or_default();
+        let warning = |column: &serde_json::Value| {
+            let kind = column["numpy_type"]
+                .as_str()
+                .filter(|kind| kind.starts_with("timedelta") || kind.starts_with("period"))?;
+            Some(format!("{} is pandas' {kind}, and is shown as a count of that unit.", column["name"]))
+        };
+        facts["columns"].as_array().into_iter().flatten().filter_map(warning).take(5).collect()
+    }
+
     fn rows(&self) -> Option<u64> {
         Some(self.file.metadata().file_metadata().num_rows().unsigned_abs())
     }

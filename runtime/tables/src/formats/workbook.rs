@@ -1,5 +1,6 @@
 //! Excel's and OpenDocument's workbooks.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::BufReader;
@@ -28,13 +29,19 @@ pub struct Workbook {
     sheet: String,
     /// The first formula with no stored value that the last pass met, and their number.
     uncalculated: Option<(String, usize)>,
+    /// For the first cell of each merged label: its last row, and whether a number is a label there.
+    labels: HashMap<(u32, u32), (u32, bool)>,
 }
 
 /// As in `B7`, from a row and a column that count from 0.
-pub fn address((row, column): (u32, u32)) -> String {
+fn address((row, column): (u32, u32)) -> String {
     let letters = std::iter::successors(Some(column), |rest| (rest / 26).checked_sub(1));
     let letters: Vec<char> = letters.map(|rest| char::from(b'A' + (rest % 26) as u8)).collect();
     format!("{}{}", String::from_iter(letters.into_iter().rev()), u64::from(row) + 1)
+}
+
+pub fn spelled(range: &Dimensions) -> String {
+    format!("{}:{}", address(range.start), address(range.end))
 }
 
 fn refusal(source: &Source, error: impl Display) -> Failure {
@@ -143,14 +150,26 @@ impl Workbook {
             Failure::new(Code::NotFound, format!("`{}` has no such sheet. {hint}", source.shown))
         };
         let sheet = found.ok_or_else(missing)?.name.clone();
-        Ok(Self { source: source.clone(), book, sheet, uncalculated: None })
+        Ok(Self { source: source.clone(), book, sheet, uncalculated: None, labels: HashMap::new() })
     }
 }
 
 impl Format for Workbook {
     fn each(&mut self, _: Wanted<'_>, take: &mut Take<'_>) -> Result<()> {
-        let Self { source, book, sheet, uncalculated } = self;
-        let mut row = Row::default();
+        let Self { source, book, sheet, uncalculated, labels } = self;
+        let (mut row, mut spanning) = (Row::default(), Vec::<(usize, u64, Row)>::new());
+        let mut take = |row: &mut Row| {
+            spanning.retain(|(_, last, _)| row.number <= *last);
+            spanning.iter().for_each(|(place, _, first)| row.set(*place, first.cell(*place)));
+            for place in (0..row.length()).filter(|_| !labels.is_empty()) {
+                // A repeated amount would be added up twice.
+                let is_label =
+                    |(_, may_be_number): &&(u32, bool)| *may_be_number || row.cell(place).as_typed().number().is_none();
+                let last = labels.get(&(row.number as u32 - 1, place as u32)).filter(is_label);
+                spanning.extend(last.map(|(last, _)| (place, u64::from(*last) + 1, row.clone())));
+            }
+            take(row)
+        };
         *uncalculated = None;
         let mut add = |place: (u32, u32), data: &DataRef<'_>, formula: Option<&str>| -> Result<bool> {
             if row.number != u64::from(place.0) + 1 {
@@ -224,6 +243,14 @@ impl Format for Workbook {
             }
             Sheets::Ods(_) => Ok(Vec::new()),
         }
+    }
+
+    fn fill_merged(&mut self, first_row: u64, first_column: usize) -> Result<Vec<String>> {
+        let mut ranges = self.merged()?;
+        ranges.retain(|range| range.end.0 > range.start.0 && u64::from(range.start.0) + 1 >= first_row);
+        self.labels =
+            ranges.iter().map(|range| (range.start, (range.end.0, range.start.1 as usize <= first_column))).collect();
+        Ok(ranges.iter().map(spelled).collect())
     }
 
     fn warnings(&self) -> Vec<String> {
