@@ -186,3 +186,11 @@ fn nothing_is_reported_that_git_would_not_report() {
     assert_eq!(client.data("git-diff", json!({"files": "*.sh"}))["unstaged"], json!(["M x.sh"]));
     client.error("git-diff", json!({"files": "nope"}), "not_found");
 }
+
+#[test]
+fn a_file_that_a_nested_rule_lets_back_in_is_untracked() {
+    let project = crate::project();
+    project.write(".gitignore", "*.tmp\nlib/\n").write("pk/.gitignore", "!keep.tmp\n!lib/\n").commit_all();
+    project.write("pk/keep.tmp", "").write("pk/lib/new.py", "").write("pk/other.tmp", "");
+    assert_eq!(project.mcp().data("git-diff", json!({}))["untracked"], json!(["pk/keep.tmp", "pk/lib/new.py"]));
+}

@@ -46,7 +46,7 @@ fn a_link_says_when_only_the_name_makes_it() {
     let shop = shop();
     let mut client = shop.mcp();
     let net = "definitions:\nmethod Cart.net src/cart.py:5-6  def net(self):\ncallers:\nCart.total src/cart.py:3 -> net\n  Order.pay src/order.py:6 -> total ~\n\
-        callees:\nnet -> round_cents src/cart.py:9\nalso calls, with no definition found: sum";
+        callees:\nnet -> round_cents src/cart.py:9\nalso calls, with no definition under `path`: sum";
     assert_eq!(client.data("common-graph-query", json!({"symbol": "Cart::net"}))["text"], net);
     assert_has(&client.text("common-graph-query", json!({"symbol": "due"})), "Cart.total src/cart.py:3 -> due\n");
     let partial = client.text("common-graph-query", json!({"symbol": "CENTS"}));
@@ -140,4 +140,15 @@ fn history_is_told_by_symbol_and_keeps_denied_files_out() {
     [report, shop.read("report.md")].iter().for_each(|said| assert_has(said, "+        return round_cents(max("));
     client.error("common-commit-report", json!({"output": "README.md"}), "conflict");
     client.error("common-semantic-diff", json!({"base": "--output=x"}), "not_found");
+}
+
+#[test]
+fn items_inside_a_macro_are_found_by_their_module() {
+    let project = with_every_tool(project());
+    project.write(
+        "src/net.rs",
+        "impl Stream {\n    cfg_net! {\n        #[cfg(all(unix))]\n        pub fn connect() { dial() }\n    }\n}\n",
+    );
+    let said = project.mcp().text("common-graph-query", json!({"symbol": "crate::net::Stream::connect"}));
+    ["method Stream.connect src/net.rs:4", "`path`: dial"].iter().for_each(|part| assert_has(&said, part));
 }

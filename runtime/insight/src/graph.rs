@@ -40,6 +40,17 @@ fn names(definitions: &[Definition]) -> Vec<&str> {
     BTreeSet::from_iter(definitions.iter().map(|own| own.symbol().own_name())).into_iter().collect()
 }
 
+/// Whether `wanted` is the symbol's name after some modules, which its path names.
+fn is_in_modules(own: &Definition, wanted: &str) -> bool {
+    let is_in_path = |module: &str| {
+        module == "crate" || own.file.path.shown().replace('-', "_").split(['/', '.']).any(|part| part == module)
+    };
+    wanted
+        .strip_suffix(&own.symbol().name)
+        .and_then(|start| start.strip_suffix('.'))
+        .is_some_and(|modules| modules.split('.').all(is_in_path))
+}
+
 fn numbers(lines: &[u32]) -> String {
     let more = if lines.len() > 8 { format!(" and {} more", lines.len() - 8) } else { String::new() };
     lines.iter().take(8).map(u32::to_string).collect::<Vec<_>>().join(",") + &more
@@ -193,7 +204,18 @@ impl GraphQuery for Handlers {
         let is_of_kind =
             |own: &Definition| input.r#type.as_ref().is_none_or(|kind| own.symbol().kind.eq_ignore_ascii_case(kind));
         let (mentioning, mut found) = search.look_up(&[name], false)?;
-        found.retain(|own| is_of_kind(own) && own.symbol().is_named(&wanted));
+        if !found.is_empty() && !found.iter().any(is_of_kind) {
+            let kinds =
+                Vec::from_iter(BTreeSet::from_iter(found.iter().map(|own| own.symbol().kind.as_str()))).join(" or ");
+            return Err(Failure::new(
+                htx_core::Code::NotFound,
+                format!("`{name}` is of the type {kinds}. Give that as `type`, or none."),
+            ));
+        }
+        let is_exact = found.iter().any(|own| own.symbol().is_named(&wanted));
+        found.retain(|own| {
+            is_of_kind(own) && if is_exact { own.symbol().is_named(&wanted) } else { is_in_modules(own, &wanted) }
+        });
         let is_used = name == wanted
             && input.r#type.is_none()
             && mentioning.files.iter().any(|file| file.facts.uses_of(name).any(|used| used.manner != Manner::Mention));
@@ -227,13 +249,13 @@ impl GraphQuery for Handlers {
         }
         if !foreign.is_empty() && !input.files_only {
             page.push(&one_line(&format!(
-                "also calls, with no definition found: {}",
+                "also calls, with no definition under `path`: {}",
                 Vec::from_iter(foreign.into_iter().take(30)).join(", ")
             )));
         }
         let (text, count) = (page.finish(), counted(found.len(), "definition"));
         let summary = match (found.len(), is_partial) {
-            (0, true) => format!("[NOT FOUND] No symbol's name has `{name}`."),
+            (0, true) => format!("[NOT FOUND] No symbol is named like `{wanted}`. Try a part of the name."),
             (_, true) => format!("{count} with `{wanted}` in the name."),
             _ => format!("{count} of `{wanted}`."),
         };

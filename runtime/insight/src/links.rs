@@ -30,7 +30,16 @@ pub fn targets<'a>(file: &Parsed, call: &Use, named: &'a [Definition]) -> (Vec<&
     let (facts, name) = (&file.facts, file.facts.name(call.name));
     let caller = facts.around(call.line as usize).map_or("", |place| &facts.symbols[place].name);
     let qualifier = if let Manner::CallOn(place) = call.manner { Some(facts.name(place)) } else { None };
+    // `Promise.resolve` is no call of another type's `resolve`. In Go and C#, a field has a capital too.
+    let is_type = |word: &&str| {
+        word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase) && !SELVES.contains(word)
+    };
+    let class = qualifier.filter(is_type).filter(|_| !["Go", "C#"].contains(&language(file)));
     let is_reachable = |target: &&Definition| {
+        let owner = target.symbol().owner().rsplit('.').next().filter(|owner| !owner.is_empty());
+        if target.symbol().kind == "module" || class.zip(owner).is_some_and(|(class, owner)| class != owner) {
+            return false;
+        }
         let needs_receiver = target.symbol().kind == "method" && !IMPLICIT_SELF.contains(&language(file));
         target.symbol().own_name() == name
             && is_kin(file, &target.file)

@@ -50,7 +50,7 @@ pub fn prior(file: &File) -> f64 {
         .any(|folder| ["vendor", "third_party", "third-party", "dist", "fixtures", "testdata"].contains(&folder));
     match (Sources::is_code(file), extension_of(path)) {
         _ if is_made || is_foreign => 0.5,
-        (true, _) if is_test(path) => 0.9,
+        (true, _) if is_test(path) || path.starts_with("testing/") => 0.9,
         (true, _) => 1.0,
         (_, "md" | "mdx" | "rst" | "adoc" | "txt" | "json" | "csv" | "svg" | "po") => 0.7,
         _ => 0.85,

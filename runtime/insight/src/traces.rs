@@ -84,6 +84,19 @@ impl ErrorContextLocator for Handlers {
             let mut files = matching(&path, &root, by_name.get(name_of(&path)).map_or(&[], Vec::as_slice));
             outside += usize::from(files.is_empty());
             files.retain(|file| input.include_tests || !is_test(file.path.shown()));
+            // Go names the package in another line, and a file that is too short is not the one.
+            let is_in_log = |file: &File| {
+                file.path
+                    .shown()
+                    .rsplit_once('/')
+                    .filter(|(folder, _)| log.contains(folder))
+                    .map(|(folder, _)| folder.len())
+            };
+            let is_long_enough =
+                |file: &File| shown::read(&file.path).is_some_and(|source| source.lines().count() >= line);
+            if files.len() > 1 && located.len() < MOST_FRAMES {
+                files.sort_by_cached_key(|file| std::cmp::Reverse((is_long_enough(file), is_in_log(file), file.size)));
+            }
             located.extend(files.first().map(|first| (*first, line, files.len())));
         }
         let mut seen = HashSet::new();
@@ -106,7 +119,7 @@ impl ErrorContextLocator for Handlers {
                 .and_then(|facts| Some(format!(" in {}", facts.symbols[facts.around(*line)?].name)))
                 .unwrap_or_default();
             let doubt = match alike {
-                _ if *line > source.lines().count() => " (the file is shorter, so it has changed since)".to_owned(),
+                1 if *line > source.lines().count() => " (the file is shorter, so it has changed since)".to_owned(),
                 1 => String::new(),
                 _ => format!(" (one of {alike} files with such a path)"),
             };

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, Parser, Query, QueryCursor, QueryCursorOptions, StreamingIterator};
 
-use crate::{Outline, Symbol, dotted, skeleton};
+use crate::{Outline, Symbol, dotted, macros, skeleton};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// A value of at most this many lines is shown.
 const SHORT_VALUE_LINES: usize = 6;
 /// What is nested deeper than this is not qualified further.
 const MOST_QUALIFIERS: usize = 16;
+const MOST_MACRO_LAYERS: usize = 3;
 
 struct Named<'a> {
     node: Node<'a>,
@@ -33,12 +34,17 @@ pub fn outline(
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
     let (mut while_parsing, mut while_matching) = (|_: &_| go_on(), |_: &_| go_on());
-    let options = ParseOptions::new().progress_callback(&mut while_parsing);
-    let tree = parser.parse_with_options(
-        &mut |offset, _| source.as_bytes().get(offset..).unwrap_or_default(),
-        None,
-        Some(options),
-    )?;
+    let mut parse = |bytes: &[u8]| {
+        let options = ParseOptions::new().progress_callback(&mut while_parsing);
+        parser.parse_with_options(&mut |offset, _| bytes.get(offset..).unwrap_or_default(), None, Some(options))
+    };
+    let (mut tree, mut bare) = (parse(source.as_bytes())?, None::<Vec<u8>>);
+    for _ in 0..MOST_MACRO_LAYERS {
+        let Some(next) = macros::unwrapped(&tree, bare.as_deref().unwrap_or(source.as_bytes())) else { break };
+        // A macro may have a syntax of its own.
+        let Some(better) = parse(&next).filter(|tree| !tree.root_node().has_error()) else { break };
+        (tree, bare) = (better, Some(next));
+    }
     let (mut hidden, mut kept, mut named) = (Vec::new(), Vec::new(), Vec::new());
     let (mut cursor, options) = (QueryCursor::new(), QueryCursorOptions::new().progress_callback(&mut while_matching));
     let mut matches = cursor.matches_with_options(query, tree.root_node(), source.as_bytes(), options);

@@ -6,6 +6,7 @@
 
 mod code;
 mod languages;
+mod macros;
 mod markdown;
 mod skeleton;
 mod uses;

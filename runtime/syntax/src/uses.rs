@@ -114,7 +114,7 @@ impl Facts {
                 };
                 callees.entry(name.start_byte()).or_insert(qualifier.map(last));
             }
-            if !cursor.goto_first_child() {
+            if kind.ends_with("attribute_item") || !cursor.goto_first_child() {
                 while !cursor.goto_next_sibling() {
                     if !cursor.goto_parent() {
                         break 'nodes;

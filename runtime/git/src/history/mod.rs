@@ -116,7 +116,16 @@ impl SemanticDiff for Handlers {
         };
         let (compared, mut page) =
             (Comparison::new(&repository, &git, base.as_ref(), head.as_ref())?.files(call, &scope, 0)?, call.page());
-        if input.format == SemanticDiffFormat::Text {
+        if let Some(absent) = input
+            .files
+            .iter()
+            .find(|path| compared.files.is_empty() && !path.real().exists() && !path.shown().contains('*'))
+        {
+            return Err(Failure::new(
+                Code::NotFound,
+                format!("There is no `{}`, and no change to it. Check the path.", absent.shown()),
+            ));
+        } else if input.format == SemanticDiffFormat::Text {
             compared.list(&mut page);
             return Ok(Reply::new(compared.summary(), SemanticDiffOutput { text: Some(page.finish()), files: None }));
         }

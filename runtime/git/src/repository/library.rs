@@ -45,10 +45,35 @@ pub fn filtered(git: &git2::Repository, paths: &[&String]) -> Vec<String> {
     paths.iter().copied().filter(|path| filter(path).is_some_and(is_configured)).cloned().collect()
 }
 
+/// libgit2 drops a `!` rule that takes back a rule of another file, and then ignores what git does not.
+fn may_be_let_back_in(checkout: &std::path::Path, diff: &Diff<'_>) -> bool {
+    let mut negations = std::collections::HashMap::<String, Vec<String>>::new();
+    diff.deltas().filter(|delta| delta.status() == Delta::Ignored).any(|delta| {
+        let path = path_of(&delta.new_file());
+        let path = path.trim_end_matches('/');
+        let mut folders =
+            [0].into_iter().chain(path.match_indices('/').map(|(end, _)| end + 1)).map(|end| path.split_at(end));
+        folders.any(|(folder, rest)| {
+            let read = || {
+                let rules = htx_core::sources::fetch(&checkout.join(folder).join(".gitignore")).unwrap_or_default();
+                text::decode(&rules)
+                    .lines()
+                    .filter_map(|rule| Some(rule.trim_end().strip_prefix('!')?.trim_matches('/').to_owned()))
+                    .collect()
+            };
+            let fits = |rule: &String| {
+                [rest, htx_core::filter::name_of(rest)].iter().any(|name| fast_glob::glob_match(rule, name))
+            };
+            negations.entry(folder.to_owned()).or_insert_with(read).iter().any(fits)
+        })
+    })
+}
+
 fn changes_in(diff: &Diff<'_>, side: Stage) -> Vec<Change> {
     let change = |delta: git2::DiffDelta<'_>| {
         let (stage, letter) = match delta.status() {
             Delta::Conflicted if side == Stage::Staged => return None,
+            Delta::Ignored => return None,
             Delta::Conflicted => (Stage::Conflicted, 'U'),
             Delta::Untracked => (Stage::Untracked, '?'),
             Delta::Added => (side, 'A'),
@@ -76,7 +101,7 @@ impl Library<'_> {
         let is_spelled = paths.iter().all(|path| !path.contains(char::REPLACEMENT_CHARACTER));
         let (git, mut options) = (&self.memory.git, options(paths.iter().copied().filter(|_| is_spelled))?);
         if side != Stage::Staged {
-            options.include_untracked(true).recurse_untracked_dirs(true);
+            options.include_ignored(true).include_untracked(true).recurse_untracked_dirs(true);
             return git.diff_index_to_workdir(None, Some(&mut options)).map_err(refused);
         }
         let mut staged = git.diff_tree_to_index(self.head()?.as_ref(), None, Some(&mut options)).map_err(refused)?;
@@ -123,7 +148,12 @@ impl Library<'_> {
                 .to_owned()
         };
         let paths: Vec<String> = paths.iter().map(whole).collect();
-        let changes = changes_in(&self.diff(Stage::Unstaged, &Vec::from_iter(&paths))?, Stage::Unstaged);
+        let changes = self.diff(Stage::Unstaged, &Vec::from_iter(&paths)).and_then(|diff| {
+            let is_doubtful = may_be_let_back_in(self.repository.checkout, &diff);
+            (!is_doubtful)
+                .then(|| changes_in(&diff, Stage::Unstaged))
+                .ok_or_else(|| Failure::new(Code::Git, "a rule lets an ignored file back in"))
+        })?;
         self.memory.suspects = version.map(|version| {
             (version, changes.iter().map(|change| change.path.trim_end_matches('/').to_owned()).collect())
         });
