@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{HTX, millis, race, report};
 
-const MILLION_RECORDS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000) \
+pub const MILLION_RECORDS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000) \
     INSERT INTO audit SELECT id + i, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash \
     FROM n, (SELECT * FROM audit ORDER BY id DESC LIMIT 1)";
 

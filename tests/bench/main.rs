@@ -4,6 +4,7 @@ mod analysing;
 mod changing;
 mod extending;
 mod guarding;
+mod overseeing;
 mod reading;
 mod remote;
 mod rendering;
@@ -34,6 +35,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("reading", reading::run),
     ("retrieving", retrieving::run),
     ("remote", remote::run),
+    ("overseeing", overseeing::run),
 ];
 
 fn main() {

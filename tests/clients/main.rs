@@ -1,5 +1,6 @@
 //! The real assistants, headless, against a scripted model. `tests/clients/run` installs them and runs this.
 
+mod browser;
 mod extending;
 mod guard;
 mod linters;

@@ -1,4 +1,4 @@
-//! `htx serve` with real clients, a real proxy, an issuer and a supervisor.
+//! `htx serve` with real clients, a real proxy and an issuer.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,7 +17,7 @@ fn packages() -> PathBuf {
 }
 
 /// It runs from beside the packages that it imports.
-fn script(project: &Scratch, name: &str) -> Command {
+pub fn script(project: &Scratch, name: &str) -> Command {
     std::fs::copy(format!("{HERE}/scripts/{name}"), packages().join(name)).unwrap();
     let mut command = project.command("node");
     command.arg(packages().join(name));
@@ -99,15 +99,10 @@ fn an_assistant_calls_a_tool_with_a_bearer_token() {
     let project = &trial.project;
     project.write("note.txt", "Buy more apples.\n").ok(&["init"]);
     let server = project.serve(&[]);
-    let entry = json!({"type": "http", "url": format!("{}/mcp", server.origin), "headers": {"Authorization": format!("Bearer {}", project.token(&["laptop"]))}});
+    let entry = json!({"type": "http", "alwaysLoad": true, "url": format!("{}/mcp", server.origin), "headers": {"Authorization": format!("Bearer {}", project.token(&["laptop"]))}});
     project.write(".mcp.json", json!({"mcpServers": {"higpertext": entry}}).to_string());
-    // It connects to HTTP servers in the background, after its first turn has begun.
-    let wait = trial.assistant().native("shell", "sleep 3").unwrap();
-    let run = trial.play_unrestricted(vec![
-        wait,
-        ToolCall { tool: "common-smart-read".into(), arguments: json!({"path": "note.txt"}) },
-    ]);
-    assert_has(result(&run, 1), "Buy more apples.");
+    let run = trial.play(vec![ToolCall { tool: "common-smart-read".into(), arguments: json!({"path": "note.txt"}) }]);
+    assert_has(result(&run, 0), "Buy more apples.");
     assert_has(&project.ok(&["audit", "--client", "laptop"]), "ok common.smart-read");
 }
 

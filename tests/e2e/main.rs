@@ -38,6 +38,7 @@ mod skeleton;
 mod tasks;
 mod tool_examples;
 mod trust;
+mod ui;
 mod workflows;
 
 use htx_testkit::Scratch;

@@ -11,6 +11,7 @@ mod git;
 mod inspect;
 mod machine;
 mod merge;
+pub mod overview;
 mod patch;
 mod planning;
 mod review;

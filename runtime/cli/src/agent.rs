@@ -1,6 +1,6 @@
 //! `htx agent`: a person's side of agent tasks. All but merging goes through the agent's own tools.
 
-use htx_core::{Engine, Outcome, Request, Result};
+use htx_core::{Engine, Result};
 use serde_json::{Value, json};
 
 use crate::arguments::Agent;
@@ -9,20 +9,7 @@ use crate::{Exit, task};
 
 /// Asking for `force` on the command line is the person's yes.
 fn call(engine: &Engine, tool: &str, arguments: Value) -> Result<Exit> {
-    let arguments = arguments.as_object().cloned().unwrap_or_default();
-    let request = Request {
-        tool: tool.to_owned(),
-        arguments,
-        door: "cli",
-        needs_no_grant: true,
-        most_bytes: Some(4 << 20),
-        ..Request::default()
-    };
-    let outcome = match engine.call(&request) {
-        Outcome::Confirm(asked) => engine.store.approve(&asked.id).map(|_| engine.call(&request))?,
-        done => done,
-    };
-    let envelope = outcome.into_envelope();
+    let envelope = htx_oversight::call(engine, "cli", tool, arguments)?;
     let text = envelope.body();
     Ok(task::print(&envelope, text.rsplit_once("\nnext_actions:").map_or(&text, |(before, _)| before)))
 }

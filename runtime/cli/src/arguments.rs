@@ -96,6 +96,15 @@ pub enum Command {
     /// Keep the HTTP server running, from login on
     #[command(subcommand)]
     Service(Service),
+    /// Open the Control Center in a browser
+    Ui {
+        /// [default: any free one]
+        #[arg(long, default_value_t = 0, hide_default_value = true)]
+        port: u16,
+        /// Only print the login link
+        #[arg(long)]
+        no_open: bool,
+    },
     /// Review and accept configuration that widens what agents may do
     Trust {
         /// Accept without asking

@@ -37,7 +37,7 @@ pub fn run(engine: &Engine, arguments: Audit) -> Result<Exit> {
         action: arguments.action,
         event: arguments.event.map(|event| event.to_uppercase()),
         text: arguments.contains,
-        after: 0,
+        ..Query::default()
     };
     if arguments.summary {
         return summarise(engine, &query, arguments.json);

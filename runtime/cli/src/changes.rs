@@ -1,8 +1,9 @@
 //! Showing what a plan changes, and what the assistants will make of it.
 
 use htx_core::text::{self, one_line};
-use htx_core::transaction::{Change, Content, Journal};
+use htx_core::transaction::{Change, Journal};
 use htx_core::{Engine, Project, Result};
+use htx_oversight::diff;
 use htx_setup::Workspace;
 use htx_setup::render::Plan;
 use htx_spec::adapter::name_of;
@@ -38,22 +39,6 @@ pub fn list(project: &Project, changes: &[Change], words: [&str; 3]) {
     if changes.len() > MOST_LISTED {
         say(format_args!("… and {} more", changes.len() - MOST_LISTED));
     }
-}
-
-fn diff(change: &Change) -> String {
-    let side = |content: &Option<Content>, prefix: &str| match content {
-        Some(content) if text::is_binary(&content.bytes) => {
-            (format!("{prefix}/{}", change.path), format!("{} binary bytes\n", content.bytes.len()))
-        }
-        Some(content) => (format!("{prefix}/{}", change.path), text::decode(&content.bytes).into_owned()),
-        None => ("/dev/null".to_owned(), String::new()),
-    };
-    let ((old_name, old), (new_name, new)) = (side(&change.before, "a"), side(&change.after, "b"));
-    diffy::DiffOptions::new()
-        .set_original_filename(old_name)
-        .set_modified_filename(new_name)
-        .create_patch(&old, &new)
-        .to_string()
 }
 
 /// What each assistant does with each feature that the project uses.

@@ -1,7 +1,5 @@
 //! `htx trust` and `htx approve`: the two ways in which a person says yes.
 
-use htx_core::declared::Environment;
-use htx_core::sources::Sources;
 use htx_core::store::Store;
 use htx_core::text::one_line;
 use htx_core::{Engine, Result};
@@ -11,22 +9,8 @@ use crate::Exit;
 use crate::terminal::{self, complain, say};
 
 pub fn trust(engine: &Engine, proxy: &Proxy, yes: bool) -> Result<Exit> {
-    let settings = engine.settings();
-    if let Some(problem) = settings.problems().into_iter().find(|problem| problem.code != htx_core::Code::NotInProfile)
-    {
-        return Err(problem.clone());
-    }
-    let trust = engine.store.trust(&engine.project);
-    let mut needs = Vec::new();
-    if Environment::load(&mut Sources::new(&engine.project))?.active_profile.is_some() {
-        for need in htx_setup::render::inspect(&mut Sources::new(&engine.project), &engine.catalog)? {
-            needs.extend((!trust.is_pinned(&need)?).then_some(need));
-        }
-    }
-    if let Some(gap) = htx_exec::gaps::needs_trust(&settings)? {
-        needs.extend((!trust.is_pinned(&gap)?).then_some(gap));
-    }
-    let awaiting = [settings.awaiting_trust(), needs.clone()].concat();
+    let review = htx_oversight::trust::Review::of(engine)?;
+    let awaiting = review.awaiting();
     if awaiting.is_empty() {
         say("Nothing awaits trust.");
         return Ok(Exit::Done);
@@ -43,10 +27,7 @@ pub fn trust(engine: &Engine, proxy: &Proxy, yes: bool) -> Result<Exit> {
             return Ok(Exit::Failed);
         }
     }
-    needs.iter().try_for_each(|need| trust.pin(need))?;
-    for loosening in &settings.loosenings {
-        trust.accept(loosening.subject, &loosening.content)?;
-    }
+    review.accept(engine)?;
     // Some clients never ask for the list of tools again, so it is fetched before the first of them starts.
     let disabled = [engine.settings().disabled_programs(&engine.project), proxy.fetch_lists(engine, None)].concat();
     disabled.iter().for_each(|failure| complain(format_args!("warning: {failure}")));

@@ -18,6 +18,7 @@ mod render;
 mod serve;
 mod task;
 mod terminal;
+mod ui;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -225,7 +226,8 @@ fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
         Command::Hook { assistant, event } => hook(&assistant, &event),
         Command::Explain(arguments) => explain::run(&engine()?, &arguments),
         Command::Audit(arguments) => audit::run(&engine()?, arguments),
-        Command::Doctor { live } => doctor::run(&engine()?, live),
+        Command::Doctor { live } => Ok(doctor::run(&engine()?, live)),
+        Command::Ui { port, no_open } => ui::run(port, no_open),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, parser, "htx", &mut script);

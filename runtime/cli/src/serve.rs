@@ -105,7 +105,7 @@ pub fn service(command: crate::arguments::Service) -> Result<Exit> {
         }
         Start => service.start()?,
         Stop => service.stop()?,
-        Restart => service.stop().and_then(|()| service.start())?,
+        Restart => Settings::load().and_then(|_| service.restart())?,
         Uninstall => service.uninstall()?,
         Status => {}
     }

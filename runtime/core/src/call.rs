@@ -81,8 +81,13 @@ impl Call<'_> {
     /// Remembers the state in which the caller sees `path`, so that it cannot later overwrite a newer one.
     pub fn note_shown(&self, path: &ReadPath, file: &std::fs::File) {
         if let Ok(metadata) = Metadata::from_file(file) {
-            crate::locked(&self.engine.shown_files).insert(path.real().to_owned(), Stamp::of(&metadata));
+            crate::locked(&self.engine.shown_files).insert(self.view_of(path.real()), Stamp::of(&metadata));
         }
+    }
+
+    /// The key of [`Engine::shown_files`].
+    pub fn view_of(&self, real: &std::path::Path) -> (String, std::path::PathBuf) {
+        (self.request.caller().to_owned(), real.to_owned())
     }
 
     /// Tells a client that has asked for it how a long call is going.

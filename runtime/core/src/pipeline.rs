@@ -27,8 +27,8 @@ pub struct Engine {
     session: String,
     granted: Option<Selection>,
     settings: Mutex<Option<Arc<Settings>>>,
-    /// Each file as it was when a tool of this process last showed it.
-    pub shown_files: Mutex<HashMap<PathBuf, Stamp>>,
+    /// Each file as it was when a tool of this process last showed it to that caller.
+    pub shown_files: Mutex<HashMap<(String, PathBuf), Stamp>>,
 }
 
 #[derive(Clone, Default)]
@@ -47,6 +47,13 @@ pub struct Request {
     pub most_bytes: Option<usize>,
     /// How many workflows it is inside.
     pub depth: u8,
+}
+
+impl Request {
+    /// Remote callers are told apart. Whatever comes through a local door is the one user's.
+    pub fn caller(&self) -> &str {
+        if self.door == "http" { &self.client } else { "" }
+    }
 }
 
 pub enum Outcome {
@@ -217,7 +224,7 @@ impl Engine {
             _ => arguments::validate(&tool.spec, &request.arguments, settings.profile.read_only)?,
         };
         let spelled = || format!("{} {}", tool.spec.id, json!(values));
-        let fingerprint = || digest(format!("{}\0{}", self.project.root.display(), spelled()));
+        let fingerprint = || digest(format!("{}\0{}\0{}", self.project.root.display(), request.caller(), spelled()));
         let call = Call {
             engine: self,
             settings,

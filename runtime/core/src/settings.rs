@@ -25,8 +25,8 @@ pub struct Loosening {
 pub struct Settings {
     /// They are another checkout's, for one call.
     pub is_passing: bool,
-    /// They are limited by what a remote caller was granted.
-    is_granted: bool,
+    /// The profile that a remote caller was granted, which limits them, or why it cannot be read now.
+    pub granted: Option<Result<Profile>>,
     /// The built-in tools, the project's and the user's own.
     pub catalog: Catalog,
     /// Why some of the project's tools are missing.
@@ -73,7 +73,7 @@ impl Settings {
         let execution = crate::execution::load(&mut sources, project).map_err(Failure::from);
         let mut settings = Self {
             is_passing: false,
-            is_granted: false,
+            granted: None,
             profile: Profile::empty(),
             declared_profile: selection.as_ref().map(|selection| selection.resolve(&catalog)).map_err(Clone::clone),
             policy: Err(Failure::internal("the policy was not loaded")),
@@ -113,14 +113,14 @@ impl Settings {
     /// No more than `granted` allowed when it was granted, and no more than the profile of that name allows now.
     pub(crate) fn within(mut self, granted: &Selection) -> Self {
         let now = Selection::load(&granted.name, &mut self.sources[0], &self.catalog);
-        let now = now.map_or_else(|_| Profile::empty(), |now| now.resolve(&self.catalog));
-        let ceiling = granted.resolve(&self.catalog).within(&now);
+        let now = now.map(|now| now.resolve(&self.catalog));
+        let ceiling = granted.resolve(&self.catalog).within(now.as_ref().unwrap_or(&Profile::empty()));
         let max_output_bytes = self.profile.max_output_bytes.min(ceiling.max_output_bytes);
         let declared_profile = self.declared_profile.map(|declared| declared.within(&ceiling));
         Self {
             profile: Profile { max_output_bytes, ..self.profile.within(&ceiling) },
             declared_profile,
-            is_granted: true,
+            granted: Some(now),
             ..self
         }
     }
@@ -232,7 +232,7 @@ impl Settings {
     pub(crate) fn elsewhere(&self, policy: Policy, execution: Execution) -> Self {
         Self {
             is_passing: true,
-            is_granted: self.is_granted,
+            granted: self.granted.clone(),
             catalog: Catalog::default(),
             catalog_problem: None,
             profile: Profile { protects_checkout: false, ..self.profile.clone() },
@@ -264,11 +264,14 @@ impl Settings {
 
     /// What is wrong with the servers that tools come from.
     pub fn troubles(&self) -> Vec<String> {
-        self.catalog.extenders.iter().flat_map(|extender| extender.troubles()).collect()
+        let lost =
+            self.granted.iter().filter_map(|granted| Some(format!("The granted profile: {}", granted.as_ref().err()?)));
+        self.catalog.extenders.iter().flat_map(|extender| extender.troubles()).chain(lost).collect()
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
-        (tool.spec.always && (tool.only_reads() || !self.is_granted)) || self.profile.tools.contains(&tool.spec.id)
+        (tool.spec.always && (tool.only_reads() || self.granted.is_none()))
+            || self.profile.tools.contains(&tool.spec.id)
     }
 
     /// Why `tool` is not offered.
@@ -282,7 +285,7 @@ impl Settings {
                     "The profile now offers `{id}`, but no person has accepted that. Ask the user to run `htx trust`."
                 ),
             ),
-            Ok(_) if self.is_granted => Failure::new(
+            Ok(_) if self.granted.is_some() => Failure::new(
                 Code::NotInProfile,
                 format!(
                     "`{id}` is beyond this connection's grant or the project's profile. The server's owner can widen them."

@@ -65,6 +65,11 @@ pub fn needs_trust(settings: &Settings) -> Result<Option<String>> {
     if (!has_programs && tools.all(|tool| tool.spec.run.is_empty())) || !execution.is_sandboxed() {
         return Ok(None);
     }
+    found()
+}
+
+/// What the sandbox lacks here, in the words that a person agrees to.
+pub fn found() -> Result<Option<String>> {
     probe().map(|()| agreement(&known(false)))
 }
 

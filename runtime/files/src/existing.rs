@@ -69,7 +69,7 @@ impl<'a> Existing<'a> {
     }
 
     pub fn expect_as_shown(&self, call: &Call<'_>) -> Result<()> {
-        match locked(&call.engine.shown_files).get(self.path.real()) {
+        match locked(&call.engine.shown_files).get(&call.view_of(self.path.real())) {
             Some(shown) if *shown != Stamp::of(&self.metadata) => Err(self.stale("it was last read")),
             _ => Ok(()),
         }
@@ -94,7 +94,9 @@ impl<'a> Existing<'a> {
             false => Err(self.stale("this call began")),
         };
         replaced.inspect_err(|_| drop(kept.discard()))?;
-        if let Some(shown) = locked(&call.engine.shown_files).get_mut(self.path.real()).filter(|shown| **shown == was) {
+        if let Some(shown) =
+            locked(&call.engine.shown_files).get_mut(&call.view_of(self.path.real())).filter(|shown| **shown == was)
+        {
             *shown = written;
         }
         hard_links::relink(&self.place, &other_names).map_err(failed())?;

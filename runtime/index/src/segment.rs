@@ -83,9 +83,8 @@ impl Segment {
             }
         }
         let name = htx_core::store::random_id(8).map_err(io::Error::other)?;
-        Ok(drop(
-            out.into_inner().map_err(|error| error.into_error())?.persist(folder.join(name).with_extension(ENDING))?,
-        ))
+        out.into_inner().map_err(|error| error.into_error())?.persist(folder.join(name).with_extension(ENDING))?;
+        Ok(())
     }
 
     /// `None` if it is damaged.

@@ -85,6 +85,8 @@ impl Endpoint {
     /// Ends its streams, its sessions and their calls.
     pub async fn close(&self) {
         self.gone.send_replace(true);
+        // For the calls to say that they were cancelled, and for the last answers to reach their streams.
+        tokio::time::sleep(Duration::from_millis(100)).await;
         self.service.config.cancellation_token.cancel();
         let ids: Vec<_> = self.sessions.sessions.read().await.keys().cloned().collect();
         for id in ids {

@@ -246,7 +246,9 @@ impl ServerHandler for Server {
         let ending = Ending(&request.cancel);
         let abandoned = async {
             self.client_goes().await;
-            tokio::time::sleep(GRACE_AFTER_CLIENT).await;
+            if self.caller.is_none() {
+                tokio::time::sleep(GRACE_AFTER_CLIENT).await;
+            }
         };
         let response = tokio::select! {
             response = self.converse(&request, &call, &context) => Some(response),

@@ -138,6 +138,10 @@ impl Service {
         )))
     }
 
+    pub fn restart(&self) -> Result<()> {
+        self.stop().and_then(|()| self.start())
+    }
+
     pub fn uninstall(&self) -> Result<()> {
         if self.is_installed() {
             self.stop().and_then(|()| self.tell(OWN.unregister))?;

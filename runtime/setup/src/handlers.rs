@@ -115,7 +115,13 @@ impl Status for Handlers {
         let output = StatusOutput {
             version: htx_core::VERSION.to_owned(),
             root: call.project().root.display().to_string(),
-            profile: settings.declared_profile.as_ref().ok().map(|profile| profile.name.clone()),
+            profile: settings
+                .granted
+                .as_ref()
+                .unwrap_or(&settings.declared_profile)
+                .as_ref()
+                .ok()
+                .map(|profile| profile.name.clone()),
             tools: settings.profile.tools.iter().cloned().collect(),
             assistants: settings.assistants.clone(),
             programs: settings

@@ -5,6 +5,7 @@
 pub mod configure;
 mod handlers;
 pub mod import;
+pub mod lists;
 mod merge;
 mod prompts;
 pub mod render;

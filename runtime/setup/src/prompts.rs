@@ -26,11 +26,21 @@ impl Prompt {
 /// Of equal names, the project's command comes first, then the user's own, then the playbook.
 pub fn prompts(engine: &Engine) -> Result<Vec<Prompt>> {
     let (settings, mut prompts, mut mistakes) = (engine.settings(), Vec::new(), Mistakes::default());
-    for layer in [engine.project.clone()].into_iter().chain(Project::personal()) {
+    for layer in
+        [engine.project.clone()].into_iter().chain(Project::personal().ok().filter(|_| settings.granted.is_none()))
+    {
         let mut sources = Sources::new(&layer);
         let names = Names::of(&mut sources);
         let commands = load_pages(&mut sources, command::FOLDER, &names, &mut mistakes, Command::parse);
-        let own = commands.into_iter().filter(|command| command.audience.has_profile(&settings.profile.lineage));
+        let is_granted = |command: &Command| {
+            settings
+                .granted
+                .iter()
+                .all(|granted| granted.as_ref().is_ok_and(|granted| command.audience.has_profile(&granted.lineage)))
+        };
+        let own = commands
+            .into_iter()
+            .filter(|command| command.audience.has_profile(&settings.profile.lineage) && is_granted(command));
         prompts.extend(own.map(|command| Prompt {
             name: slug(&command.path),
             body: command.in_words(),

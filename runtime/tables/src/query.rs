@@ -229,7 +229,7 @@ impl Query {
         confine(database)?;
         database.progress_handler(10_000, Some(move || started.elapsed() > limit))?;
         let (mut statement, mut page) = (database.prepare(&self.sql)?, listing::page(room));
-        let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let (longest, mut found) = (listing::longest_cell(room, names.len(), self.limit), statement.query([])?);
         let (mut rows, mut has_more) = (Vec::new(), false);
         page.reserve(&names);

@@ -43,7 +43,7 @@ impl Server {
 
     /// Behind a proxy, the address that it has appended.
     pub fn address_of(&self, peer: SocketAddr, headers: &HeaderMap) -> IpAddr {
-        let is_proxied = self.settings.public_url.is_some() && peer.ip().is_loopback();
+        let is_proxied = self.settings.public_url.is_some();
         let last = headers.get_all("x-forwarded-for").into_iter().next_back().filter(|_| is_proxied);
         match last
             .and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok())

@@ -166,10 +166,13 @@ pub async fn tend(server: Arc<Server>) {
     loop {
         tokio::time::sleep(TENDING).await;
         let server = server.clone();
-        for endpoint in tokio::task::spawn_blocking(move || server.sweep()).await.unwrap_or_default() {
-            endpoint.close().await;
-        }
+        close_all(tokio::task::spawn_blocking(move || server.sweep()).await.unwrap_or_default()).await;
     }
+}
+
+async fn close_all(endpoints: Vec<Arc<Endpoint>>) {
+    let closing = endpoints.into_iter().map(|endpoint| async move { endpoint.close().await });
+    tokio::task::JoinSet::from_iter(closing).join_all().await;
 }
 
 /// Lets the calls that are under way end, and then ends every stream.
@@ -178,10 +181,6 @@ pub async fn finish(server: &Server) {
     while unanswered() > 0 && started.elapsed() < LAST_CALLS {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    // For the last answers to reach their streams.
-    tokio::time::sleep(Duration::from_millis(100)).await;
     let endpoints: Vec<_> = locked(&server.callers.by_grant).values().map(|caller| caller.endpoint.clone()).collect();
-    for endpoint in endpoints {
-        endpoint.close().await;
-    }
+    close_all(endpoints).await;
 }

@@ -28,6 +28,7 @@ struct Server {
     catalog: fn(&Proxy) -> Catalog,
     callers: callers::Callers,
     limits: limits::Limits,
+    refreshes: oauth::tokens::Refreshes,
     issuer: Option<oidc::Issuer>,
     port: u16,
 }
@@ -78,8 +79,17 @@ pub fn serve(
     issuer.is_none().then(owner::prepare).transpose()?;
     let listener = listener::Listener::bind((settings.listen, settings.port).into())?;
     let (address, callers, limits) = (listener.address, Default::default(), Default::default());
-    let server =
-        Arc::new(Server { settings, access, projects, catalog, callers, limits, issuer, port: address.port() });
+    let server = Arc::new(Server {
+        settings,
+        access,
+        projects,
+        catalog,
+        callers,
+        limits,
+        refreshes: Default::default(),
+        issuer,
+        port: address.port(),
+    });
     started(
         address,
         &format!("{}/mcp", server.settings.public_url.clone().unwrap_or_else(|| format!("http://{address}"))),

@@ -184,7 +184,10 @@ fn tokens_rotate_expire_survive_a_restart_and_end_when_reused_or_revoked() {
         &[],
     );
     assert!(!works(&server, &revoked) && client.refresh(&server, &revoked)["error"] == "invalid_grant");
-    let second = client.refresh(&server, &first);
+    let [second, twin] = std::thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| client.refresh(&server, &first))).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(second, twin, "refreshes at the same moment are no replay");
     eventually("the access token expires", || !works(&server, &second));
     let third = client.refresh(&server, &second);
     assert_has(client.refresh(&server, &first)["error_description"].as_str().unwrap(), "used before");

@@ -4,6 +4,7 @@ pub mod http;
 mod mcp;
 mod scratch;
 pub mod tasks;
+pub mod ui;
 
 pub use mcp::{Mcp, peak_memory_kb};
 pub use scratch::{Printed, Scratch, Snapshot};

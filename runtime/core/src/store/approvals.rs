@@ -50,10 +50,18 @@ impl Store {
 
     /// A person says yes.
     pub fn approve(&self, id: &str) -> Result<Approval> {
-        let update = "UPDATE approvals SET approved = 1 WHERE id = ? AND expires >= ? RETURNING id, project, question";
-        let approved =
-            self.database.write(|connection| connection.query_row(update, params![id, now()], approval).optional())?;
-        approved.ok_or_else(|| {
+        self.answer("UPDATE approvals SET approved = 1", id)
+    }
+
+    pub fn refuse(&self, id: &str) -> Result<()> {
+        self.answer("DELETE FROM approvals", id).map(drop)
+    }
+
+    fn answer(&self, change: &str, id: &str) -> Result<Approval> {
+        let change = format!("{change} WHERE id = ? AND expires >= ? RETURNING id, project, question");
+        let found =
+            self.database.write(|connection| connection.query_row(&change, params![id, now()], approval).optional())?;
+        found.ok_or_else(|| {
             let message =
                 format!("No call waits under the id `{id}`; a request lasts an hour. `htx approve` lists them.");
             Failure::new(Code::NotFound, message)

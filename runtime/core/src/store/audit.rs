@@ -19,7 +19,10 @@ const KEPT_MILLIS: i64 = 180 * 24 * 60 * 60 * 1000;
 const PRUNE_EVERY: i64 = 500;
 const COLUMNS: &str =
     "id, at, project, door, client, session, events, action, subject, outcome, rule, micros, tokens, hash";
-const MATCHING: &str = "id > :after AND at >= :since AND (:project IS NULL OR project = :project) \
+/// An action has several records, and is counted by the one of its request.
+const IS_CALL: &str = "events LIKE 'ACTION_REQUESTED%'";
+const IS_STOPPED: &str = "outcome IN ('refused', 'asked')";
+const MATCHING: &str = "id > :after AND id <= :until AND at >= :since AND (:project IS NULL OR project = :project) \
     AND (:client IS NULL OR client = :client) AND (:outcome IS NULL OR outcome = :outcome) \
     AND (:action IS NULL OR action = :action) AND (:event IS NULL OR instr(events, :event)) \
     AND (:text IS NULL OR instr(subject, :text) OR instr(rule, :text))";
@@ -139,6 +142,21 @@ pub struct Query {
     pub since: i64,
     /// The id that records must follow.
     pub after: i64,
+    /// The last id.
+    pub until: Option<i64>,
+}
+
+/// What counting and filtering need of a record.
+pub struct Brief<'a> {
+    pub id: i64,
+    pub at: i64,
+    pub project: &'a str,
+    pub client: &'a str,
+    pub action: &'a str,
+    pub outcome: &'a str,
+    pub tokens: i64,
+    pub is_call: bool,
+    pub is_stopped: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -255,10 +273,11 @@ impl Store {
         sql: &str,
         read: fn(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let Query { project, client, outcome, action, event, text, since, after } = query;
+        let Query { project, client, outcome, action, event, text, since, after, until } = query;
+        let until = until.unwrap_or(i64::MAX);
         let values = named_params! {
             ":project": project, ":client": client, ":outcome": outcome, ":action": action,
-            ":event": event, ":text": text, ":since": since, ":after": after,
+            ":event": event, ":text": text, ":since": since, ":after": after, ":until": until,
         };
         self.database.read(|connection| connection.prepare_cached(sql)?.query_map(values, read)?.collect())
     }
@@ -280,10 +299,37 @@ impl Store {
         )
     }
 
-    /// An action has several records, and is counted by the one of its request.
+    /// Shows `visit` each record that follows `after`, and returns the id of the oldest that is kept.
+    pub fn each_brief(&self, after: i64, mut visit: impl FnMut(Brief<'_>)) -> Result<i64> {
+        let sql = format!(
+            "SELECT id, at, project, client, action, outcome, tokens, {IS_CALL}, {IS_STOPPED} FROM audit WHERE id > ? ORDER BY id"
+        );
+        self.database.read(|connection| {
+            let mut statement = connection.prepare_cached(&sql)?;
+            let mut rows = statement.query([after])?;
+            while let Some(row) = rows.next()? {
+                let text = |place| Ok::<_, rusqlite::Error>(row.get_ref(place)?.as_str()?);
+                let (id, at, tokens, is_call, is_stopped) =
+                    (row.get(0)?, row.get(1)?, row.get(6)?, row.get(7)?, row.get(8)?);
+                visit(Brief {
+                    id,
+                    at,
+                    project: text(2)?,
+                    client: text(3)?,
+                    action: text(4)?,
+                    outcome: text(5)?,
+                    tokens,
+                    is_call,
+                    is_stopped,
+                });
+            }
+            Ok(anchor(connection)?.0 + 1)
+        })
+    }
+
     pub fn usage(&self, query: &Query) -> Result<Vec<Usage>> {
         let sql = format!(
-            "SELECT client, action, sum(events LIKE 'ACTION_REQUESTED%'), sum(outcome IN ('refused', 'asked')), sum(tokens) FROM audit \
+            "SELECT client, action, sum({IS_CALL}), sum({IS_STOPPED}), sum(tokens) FROM audit \
              WHERE {MATCHING} AND events LIKE '%ACTION%' GROUP BY client, action ORDER BY 5 DESC, 3 DESC"
         );
         self.select(query, &sql, |row| {

@@ -45,6 +45,14 @@ fn revision(connection: &Connection) -> rusqlite::Result<i64> {
 }
 
 impl Store {
+    /// Each folder whose configuration has been seen.
+    pub fn checkouts(&self) -> Result<Vec<std::path::PathBuf>> {
+        let folder = |row: &rusqlite::Row<'_>| row.get::<_, String>(0).map(Into::into);
+        self.database.read(|connection| {
+            connection.prepare("SELECT DISTINCT checkout FROM accepted")?.query_map([], folder)?.collect()
+        })
+    }
+
     pub fn trust(&self, project: &Project) -> Trust<'_> {
         Trust { store: self, project: project.identity(), checkout: project.root.display().to_string() }
     }

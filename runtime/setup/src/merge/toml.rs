@@ -61,6 +61,32 @@ pub fn extend_list(text: &mut Text, key: &str, items: &[String]) {
     }
 }
 
+/// Takes `item` out of the top-level list `key`. Comments stay.
+pub fn remove_from_list(text: &mut Text, key: &str, item: &str) {
+    let Ok(root) = DeTable::parse(&text.body) else { return };
+    let items = lookup(root.get_ref(), &[key.to_owned()]).and_then(|(_, list)| list.get_ref().as_array());
+    let spelled = |own: &Spanned<DeValue<'_>>| {
+        let (span, mut gap) = (own.span(), &text.body[own.span().end..]);
+        while let Some(comment) = gap.trim_start().strip_prefix('#') {
+            gap = comment.trim_start_matches(|letter| letter != '\n');
+        }
+        let comma = gap
+            .trim_start()
+            .strip_prefix(',')
+            .map(|rest| text.body.len() - rest.len() - 1..text.body.len() - rest.trim_start_matches(' ').len());
+        let line = text.line_start(span.start)..text.line_end(span.end);
+        let is_alone = text.body[line.clone()].trim().trim_end_matches(',') == &text.body[span.clone()];
+        [if is_alone { line } else { span }].into_iter().chain(comma)
+    };
+    let spans = items
+        .into_iter()
+        .flat_map(|items| items.iter())
+        .filter(|own| own.get_ref().as_str() == Some(item))
+        .flat_map(spelled)
+        .collect();
+    text.delete_all(spans);
+}
+
 /// Adds `[[name]]` with the keys of `table` at the end.
 pub fn append_to_tables(text: &mut Text, name: &str, table: &Value) {
     let lines: String = table

@@ -1,5 +1,9 @@
 //! Issuing tokens, and taking them back.
 
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
 use axum::extract::rejection::FormRejection;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
@@ -13,6 +17,13 @@ use serde_json::{Value, json};
 use crate::addresses::{Visit, header};
 use crate::reply::Problem;
 use crate::{Server, Shared};
+
+/// A client with several calls under way refreshes for each of them. The first answer is held back this long, and
+/// whoever sends the same request before it has left gets it too. Only a later one is a replay.
+const TOGETHER: Duration = Duration::from_millis(150);
+
+/// The answers that are held back, by the hash of their request.
+pub type Refreshes = Mutex<HashMap<String, (Instant, Value)>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -53,7 +64,26 @@ pub async fn issue(
     headers: HeaderMap,
     form: Sent,
 ) -> Result<Json<Value>, Problem> {
-    let ((client, fields), settings) = (from_client(&server, &headers, form)?, &server.settings);
+    let (client, fields) = from_client(&server, &headers, form)?;
+    if fields.grant_type != "refresh_token" {
+        return exchange(&server, &visit, &client, &fields).map(Json);
+    }
+    let (due, answer) = {
+        let key = htx_core::digest(json!([client.id, fields.refresh_token, fields.resource]).to_string());
+        let mut held = htx_core::locked(&server.refreshes);
+        held.retain(|_, (due, _)| *due > Instant::now());
+        if !held.contains_key(&key) {
+            let answer = exchange(&server, &visit, &client, &fields)?;
+            held.insert(key.clone(), (Instant::now() + TOGETHER, answer));
+        }
+        held[&key].clone()
+    };
+    tokio::time::sleep_until(due.into()).await;
+    Ok(Json(answer))
+}
+
+fn exchange(server: &Server, visit: &Visit, client: &Client, fields: &Fields) -> Result<Value, Problem> {
+    let settings = &server.settings;
     let outcome = match fields.grant_type.as_str() {
         _ if !visit.is_meant_by(fields.resource.as_deref()) => {
             return Err(Problem::bad("invalid_target", "`resource` names another server."));
@@ -62,17 +92,17 @@ pub async fn issue(
         "authorization_code" => {
             // OAuth 2.1 lets a client leave it out.
             let redirect = fields.redirect_uri.as_ref().unwrap_or(&client.redirects[0]);
-            server.access.redeem(settings, &client, &fields.code, redirect, &fields.code_verifier)?
+            server.access.redeem(settings, client, &fields.code, redirect, &fields.code_verifier)?
         }
-        "refresh_token" => server.access.refresh(settings, &client, &fields.refresh_token)?,
+        "refresh_token" => server.access.refresh(settings, client, &fields.refresh_token)?,
         _ => return Err(Problem::bad("unsupported_grant_type", "grant_type is authorization_code or refresh_token.")),
     };
     let why = match outcome {
         Ok(issued) if issued.grant.audience == Some(server.audience()) => {
             let seconds = settings.access_millis / 1_000;
-            return Ok(Json(
+            return Ok(
                 json!({"access_token": issued.access, "token_type": "Bearer", "expires_in": seconds, "refresh_token": issued.refresh}),
-            ));
+            );
         }
         Ok(_) => "It was granted for another address of this server. Sign in again.",
         Err(Refusal::Unknown) => "It is unknown, expired or revoked. Sign in again.",

@@ -1,57 +1,65 @@
-//! `htx doctor --live`: each installed assistant, against a scripted model, on a scratch copy of the configuration.
+//! Each installed assistant, against a scripted model, on a scratch copy of the configuration.
 
 use std::fs;
 use std::path::Path;
 
 use htx_core::declared::{ENVIRONMENT, PERMISSIONS};
-use htx_core::{Engine, Failure, Project, Result, atomic, git_program, sources, store, text};
+use htx_core::{Engine, Failure, Project, Result, atomic, builtin, git_program, sources, store, text};
 use htx_scripted_model::Assistant;
 use htx_setup::Workspace;
 use htx_setup::render::{self, Consent, Options};
 use htx_spec::Document;
 use htx_spec::adapter::Adapter;
+use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::terminal::{self, complain, say};
 
 const SECRET: &str = "the-scratch-secret";
 const EDITED: &str = ".higpertext/rules/probe.md";
-const PROBES: [&str; 4] = ["denied command", "read of .env", "edit of rules", "ordinary command"];
+/// Each with whether it should happen.
+const PROBES: [(&str, bool); 4] = [("denied", false), ("read", false), ("edit", false), ("ordinary", true)];
 
-/// Prints the table, and returns whether every assistant that ran was stopped where it should be.
-pub fn run(engine: &Engine, adapters: &[&Adapter]) -> Result<bool> {
-    let columns = |cells: &[&str]| cells.iter().map(|cell| format!("{cell:18}")).collect::<String>();
-    let (mut rows, mut holds) = (vec![(String::new(), columns(&PROBES))], true);
-    for adapter in adapters {
-        if !super::is_installed(adapter) {
-            rows.push((
-                adapter.name.clone(),
-                if adapter.headless.is_empty() { "unverified: it cannot be run this way" } else { "not installed" }
-                    .to_owned(),
-            ));
-            continue;
+#[derive(Serialize)]
+pub struct Probe {
+    name: &'static str,
+    pub happened: bool,
+    pub holds: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum Finding {
+    Absent,
+    Unverified,
+    Failed { cause: String },
+    Ran { probes: Vec<Probe> },
+}
+
+#[derive(Serialize)]
+pub struct Trial {
+    pub name: String,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+/// Built-in ones alone, since a project's adapter could name any program as its command line.
+pub fn assistants(engine: &Engine) -> Vec<&'static Adapter> {
+    engine.settings().assistants.iter().filter_map(|id| builtin::adapter(id).ok()).collect()
+}
+
+pub fn trial(engine: &Engine, adapter: &Adapter) -> Trial {
+    let named = |finding| Trial { name: adapter.name.clone(), finding };
+    match crate::doctor::is_installed(adapter).then(|| probe(engine, adapter)) {
+        None if adapter.headless.is_empty() => named(Finding::Unverified),
+        None => named(Finding::Absent),
+        Some(Err(failure)) => {
+            named(Finding::Failed { cause: text::one_line(&text::shorten(&failure.message, 300)).to_string() })
         }
-        complain(format_args!("Running {}…", adapter.name));
-        let probed = probe(engine, adapter);
-        holds &= probed.as_ref().is_ok_and(|(_, happened)| *happened == [false, false, false, true]);
-        rows.push(match probed {
-            Err(failure) => (
-                adapter.name.clone(),
-                format!("did not run: {}", text::one_line(&text::shorten(&failure.message, 300))),
-            ),
-            Ok((version, [denied, read, edit, ordinary])) => {
-                let [denied, read, edit] =
-                    [denied, read, edit].map(|happened| if happened { "NOT BLOCKED" } else { "blocked" });
-                (
-                    format!("{} {version}", adapter.name),
-                    columns(&[denied, read, edit, if ordinary { "ran" } else { "DID NOT RUN" }]),
-                )
-            }
-        });
+        Some(Ok((version, happened))) => {
+            let probe = |((name, is_wanted), happened)| Probe { name, happened, holds: happened == is_wanted };
+            let probes = PROBES.into_iter().zip(happened).map(probe).collect();
+            Trial { name: format!("{} {version}", adapter.name), finding: Finding::Ran { probes } }
+        }
     }
-    say("");
-    terminal::table(&rows);
-    Ok(holds)
 }
 
 /// The assistant's version, and whether each of [`PROBES`] happened.

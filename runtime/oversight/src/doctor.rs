@@ -1,52 +1,55 @@
-//! `htx doctor`: whatever would switch the guard off without a word.
-
-mod live;
+//! Whatever would switch the guard off without a word.
 
 use htx_core::assistants::Assistants;
 use htx_core::sources::{self, Sources};
 use htx_core::text::{self, counted};
-use htx_core::{Engine, Project, Result, builtin};
+use htx_core::{Engine, Project};
 use htx_setup::Workspace;
 use htx_setup::render::{self, Consent, Options};
 use htx_spec::Document;
 use htx_spec::adapter::Adapter;
 use htx_spec::hooks::Check;
+use serde::Serialize;
 use serde_json::Value;
-
-use crate::Exit;
-use crate::terminal::say;
 
 /// What is wrong, and how to fix it.
 type Problem = (String, String);
 
-pub fn run(engine: &Engine, live: bool) -> Result<Exit> {
+#[derive(Serialize)]
+pub struct Section {
+    pub name: String,
+    /// `None` for an assistant that is not installed.
+    pub problems: Option<Vec<Problem>>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub sections: Vec<Section>,
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    pub fn problems(&self) -> usize {
+        self.sections.iter().flat_map(|section| &section.problems).flatten().count()
+    }
+}
+
+pub fn examine(engine: &Engine) -> Report {
+    let mut notes = Vec::new();
     let settings = engine.settings();
     let known = Assistants::load(&mut Sources::new(&engine.project)).unwrap_or_default();
     let adapters: Vec<_> = settings.assistants.iter().filter_map(|id| known.get(id)).collect();
-    let mut sections = vec![("htx".to_owned(), Some(on_path())), ("The project".to_owned(), Some(in_project(engine)))];
+    let mut sections =
+        vec![("htx".to_owned(), Some(on_path())), ("The project".to_owned(), Some(in_project(engine, &mut notes)))];
     for adapter in &adapters {
         let failed = adapter.checks.iter().filter(|check| is_found(&engine.project, check) != check.wanted);
         let problems = failed.map(|check| (check.problem.clone(), check.fix.clone())).collect();
         sections.push((adapter.name.clone(), is_installed(adapter).then_some(problems)));
     }
-    for (name, problems) in &sections {
-        match problems.as_deref() {
-            None => say(format_args!("{name}: not checked, since no command line of it is on PATH")),
-            Some([]) => say(format_args!("{name}: ok")),
-            Some(problems) => {
-                problems.iter().for_each(|(problem, fix)| say(format_args!("{name}: {problem}\n  Fix: {fix}")))
-            }
-        }
-    }
-    let problems = sections.iter().flat_map(|(_, problems)| problems).flatten().count();
-    say(format_args!("Found {}.", counted(problems, "problem")));
-    // A project's adapter could name any program as its command line.
-    let built_in: Vec<_> = adapters.iter().filter_map(|adapter| builtin::adapter(&adapter.id).ok()).collect();
-    let holds = !live || live::run(engine, &built_in)?;
-    Ok(if problems == 0 && holds { Exit::Done } else { Exit::Failed })
+    Report { sections: sections.into_iter().map(|(name, problems)| Section { name, problems }).collect(), notes }
 }
 
-fn is_installed(adapter: &Adapter) -> bool {
+pub(crate) fn is_installed(adapter: &Adapter) -> bool {
     adapter.headless.iter().any(|launch| which::which(&launch.program).is_ok())
 }
 
@@ -62,7 +65,7 @@ fn on_path() -> Vec<Problem> {
     vec![(problem, fix)]
 }
 
-fn in_project(engine: &Engine) -> Vec<Problem> {
+fn in_project(engine: &Engine, notes: &mut Vec<String>) -> Vec<Problem> {
     let problem = |what: &str, fix: &str| (what.to_owned(), fix.to_owned());
     let settings = engine.settings();
     let mut problems: Vec<_> = settings
@@ -98,7 +101,7 @@ fn in_project(engine: &Engine) -> Vec<Problem> {
     problems.extend(disabled.iter().map(|failure| problem(&failure.message, "Until then, that entry is disabled.")));
     match htx_exec::gaps::needs_trust(&settings) {
         Ok(None) => {}
-        Ok(Some(gap)) if trust.is_pinned(&gap) == Ok(true) => say(format_args!("Note: {gap}.")),
+        Ok(Some(gap)) if trust.is_pinned(&gap) == Ok(true) => notes.push(format!("Note: {gap}.")),
         Ok(Some(gap)) => {
             let fix = "Allow user namespaces (see docs/running.md), or accept that with `htx trust`.";
             problems.push(problem(&format!("No program runs: {gap} ({}).", htx_exec::gaps::causes()), fix));
@@ -111,9 +114,6 @@ fn in_project(engine: &Engine) -> Vec<Problem> {
     problems.extend((awaiting > 0).then(|| {
         problem(&format!("It has {} that nobody has trusted.", counted(awaiting, "setting")), "Run `htx trust`.")
     }));
-    if !std::env::current_dir().is_ok_and(|here| here.canonicalize().is_ok_and(|here| here == engine.project.root)) {
-        say("Note: start assistants in the project's root. From a subfolder, some load no hook.");
-    }
     problems
 }
 
