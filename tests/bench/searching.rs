@@ -84,29 +84,27 @@ fn searches(corpus: &Scratch, client: &mut Mcp) {
     while !rgx(&["--server", "status"]).stdout.contains("ready") {
         std::thread::sleep(Duration::from_secs(1));
     }
+    // It slows down a hundredfold while other programs read the tree, so it runs alone.
+    let by_rgx = [&rare, &regexes]
+        .map(|queries| median(queries.iter().map(|(pattern, ..)| millis(|| rgx(&["--", pattern])).0).collect()));
+    rgx(&["--server", "stop"]);
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/fff.mjs");
     let mut fff = Mcp::spawn(corpus.command("node").arg(script).arg(self::corpus().with_file_name("peers")));
     let mut by_fff =
         |pattern: &str| (fff.send(&json!([pattern, pattern.contains('\\')])), fff.receive().as_f64().unwrap()).1;
     by_fff("start");
-    for (name, queries) in [("a rare word", &rare), ("a regex", &regexes)] {
+    for (name, queries, by_rgx) in [("a rare word", &rare, by_rgx[0]), ("a regex", &regexes, by_rgx[1])] {
         let times = |(pattern, lines, _): &(String, u64, f64)| {
             let ours = search(client, pattern, *lines);
-            [
-                ours,
-                millis(|| rgx(&["--", pattern])).0,
-                millis(|| output(corpus.command("csearch").arg(pattern))).0,
-                by_fff(pattern),
-            ]
+            [ours, millis(|| output(corpus.command("csearch").arg(pattern))).0, by_fff(pattern)]
         };
         // The first round warms the system's cache. No side remembers an answer.
-        let all: Vec<[f64; 4]> = queries.iter().flat_map(|query| [query; 2]).map(times).skip(1).step_by(2).collect();
+        let all: Vec<[f64; 3]> = queries.iter().flat_map(|query| [query; 2]).map(times).skip(1).step_by(2).collect();
         let of = |side: usize| median(all.iter().map(|times| times[side]).collect());
-        for (peer, side) in ["rgx", "csearch", "fff"].into_iter().zip(1..) {
-            report(&format!("Search Linux for {name}, MCP"), peer, (of(0), of(side)), "ms");
+        for (peer, theirs) in [("rgx", by_rgx), ("csearch", of(1)), ("fff", of(2))] {
+            report(&format!("Search Linux for {name}, MCP"), peer, (of(0), theirs), "ms");
         }
     }
-    rgx(&["--server", "stop"]);
     let ours = median(common.iter().map(|(pattern, lines, _)| search(client, pattern, *lines)).collect());
     report(
         "Search Linux for a common word, MCP",

@@ -44,7 +44,7 @@ fn do_each_pages_job(language: &str) {
         agent.data(tool, arguments);
         if place == 0 {
             agent.data("agent_plan_set", json!({"task_id": "t1", "steps": ["Find the divisor", "Change it"]}));
-            for step in ["1", "2"] {
+            for step in [1, 2] {
                 agent.data("agent_step_update", json!({"task_id": "t1", "step": step, "status": "done"}));
             }
         }

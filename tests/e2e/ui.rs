@@ -90,7 +90,7 @@ fn an_edit_keeps_comments_and_never_overwrites_a_change_on_disk() {
         assert_eq!(submit(&[("edit", "remove"), ("item", item)], &|| {}).status, 303);
     }
     assert_eq!(project.read(PERMISSIONS), "\u{feff}# Ours\r\ndeny = [\r\n  # why\r\n  'd/**'\r\n]\r\n");
-    project.ok(&["render", "--check"]);
+    assert_has(&project.read(".ignore"), "d/**");
     let broken = submit(&[("edit", "text"), ("text", "deny = [</textarea>")], &|| {});
     assert_eq!(broken.status, 422);
     assert_has(&broken.body, "[&lt;/textarea&gt;");
@@ -101,6 +101,22 @@ fn an_edit_keeps_comments_and_never_overwrites_a_change_on_disk() {
     assert!(project.read(PERMISSIONS).ends_with("]\r\n# By hand\r\n"));
     assert_eq!(submit(&[("edit", "before"), ("revision", "1")], &|| {}).status, 303);
     assert_eq!(project.read(PERMISSIONS), written);
+    let overtaken =
+        submit(&[("edit", "text"), ("text", "# Typed")], &|| _ = project.append(PERMISSIONS, "# By hand\r\n"));
+    assert!(overtaken.status == 409 && overtaken.body.contains("# Typed") && overtaken.body.contains("# By hand"));
+    let (add, rule) =
+        ([("edit", "add"), ("item", "x")], [("edit", "rule"), ("verdict", "deny"), ("prefix", "make 'a b'")]);
+    for (before, edit, after) in [
+        ("# Ours", &add[..], "# Ours\ndeny = [\n  \"x\",\n]"),
+        ("deny = [ # why\n]", &add, "deny = [ # why\n  \"x\",\n]"),
+        ("deny = ['a']", &add, "deny = [\"x\", 'a']"),
+        ("command = []", &rule, r#"command = [{ prefix = ["make", "a b"], verdict = "deny", reason = "" }, ]"#),
+    ] {
+        project.write(PERMISSIONS, before);
+        assert_eq!((submit(edit, &|| {}).status, project.read(PERMISSIONS).as_str()), (303, after));
+    }
+    project.write(PERMISSIONS, b"\xff\xfe#\0");
+    assert_eq!(["permissions", "policy"].map(|page| ui.get(page).status), [200; 2]);
 }
 
 #[test]

@@ -27,11 +27,9 @@ pub fn path(engine: &Engine, here: &Path, path: &str) -> Result<Vec<Explained>> 
         .map(|(about, access)| ask(engine, about, |judge| judge.path(here, path, access)));
     let (real, settings) =
         (resolve(&expand_tilde(here, path)).map_err(Failure::io("follow", path))?, engine.settings());
-    let outside = settings
-        .policy
-        .iter()
-        .find_map(|policy| policy.path(&real, Access::Read))
-        .filter(|found| found.code == Code::OutsideRoots);
+    let outside = [Access::Read, Access::Write].into_iter().find_map(|access| {
+        settings.policy.as_ref().ok()?.path(&real, access).filter(|found| found.code == Code::OutsideRoots)
+    });
     native
         .into_iter()
         .chain(outside.map(|found| Ok(Explained { about: "tools", decision: Some((found.clone(), found.reason)) })))

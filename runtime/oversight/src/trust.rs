@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use htx_core::declared::Environment;
+use htx_core::secrets::{self, Rules};
 use htx_core::sources::Sources;
 use htx_core::{Code, Engine, Result, Settings, digest};
 
@@ -28,7 +29,8 @@ impl Review {
     }
 
     pub fn awaiting(&self) -> Vec<String> {
-        [self.settings.awaiting_trust(), self.needs.clone()].concat()
+        let masked = |reason: &String| secrets::redact(reason, Rules::KnownFormats).into_owned();
+        self.settings.awaiting_trust().iter().chain(&self.needs).map(masked).collect()
     }
 
     /// Equal for two reviews of the same.

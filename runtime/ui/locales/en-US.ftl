@@ -101,6 +101,7 @@ cleanup-force = Also drop work that exists nowhere else
 ## Configuration
 
 edit-file = Edit { $path }
+edit-conflict = The file has changed on disk, and now reads as below. Nothing was written. Your text is kept: bring in what you want of that change.
 revisions = Revisions ({ $count })
 restore-before = Roll back to before
 restore-after = Restore this

@@ -101,6 +101,7 @@ cleanup-force = 同时丢弃别处没有的工作成果
 ## Configuration
 
 edit-file = 编辑 { $path }
+edit-conflict = 磁盘上的文件已被修改，当前内容如下。未写入任何内容。你输入的文本已保留，请将需要的改动合并进来。
 revisions = 修订记录（{ $count }）
 restore-before = 回滚到此前
 restore-after = 恢复此版本

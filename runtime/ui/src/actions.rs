@@ -1,6 +1,7 @@
 //! What the buttons do. Each change is audited.
 
 use htx_access::Access;
+use htx_core::secrets::{self, Rules};
 use htx_core::store::{Record, Verdict};
 use htx_core::{Code, Failure, Result};
 use htx_oversight::editing::{self, Edit, Proposal};
@@ -25,7 +26,8 @@ fn proposal(visit: &Visit<'_>) -> Result<Proposal> {
         "add" => Edit::Item { key: own("key"), item: visit.field("item").trim().to_owned(), is_wanted: true },
         "remove" => Edit::Item { key: own("key"), item: own("item"), is_wanted: false },
         "rule" => {
-            let prefix = Vec::from_iter(visit.field("prefix").split_whitespace());
+            let prefix = shlex::split(visit.field("prefix"))
+                .ok_or_else(|| Failure::invalid("A quote in the command is not closed."))?;
             Edit::CommandRule(json!({"prefix": prefix, "verdict": own("verdict"), "reason": own("reason")}))
         }
         "text" => Edit::Text(own("text")),
@@ -38,21 +40,25 @@ fn proposal(visit: &Visit<'_>) -> Result<Proposal> {
     Ok(Proposal { edit: Some((pages::file(visit)?, own("seen"), edit)) })
 }
 
+/// The editor again, so that what was typed is not lost. After a conflict it also shows what is on disk now.
+fn retype(visit: &Visit<'_>, failure: Failure) -> Result<Done> {
+    if visit.field("edit") != "text" {
+        return Err(failure);
+    }
+    let mut facts = pages::editable(visit, visit.field("file"))?;
+    let on_disk = std::mem::replace(&mut facts["text"], json!(visit.field("text")));
+    if facts["seen"] == visit.field("seen") {
+        facts["problem"] = json!(failure.message);
+    } else {
+        (facts["is_conflict"], facts["on_disk"]) = (json!(true), on_disk);
+    }
+    Ok(Done::Show("edit", facts))
+}
+
 fn review(visit: &Visit<'_>) -> Result<Done> {
-    let (changes, unrendered) = match proposal(visit)?.plan(visit.engine) {
-        // What was typed is kept, for the person to mend or copy.
-        Err(failure) if visit.field("edit") == "text" => {
-            let (path, file, seen, text) =
-                (pages::file(visit)?, visit.field("file"), visit.field("seen"), visit.field("text"));
-            return Ok(Done::Show(
-                "edit",
-                json!({"problem": failure.message, "path": path, "file": file, "seen": seen, "text": text}),
-            ));
-        }
-        planned => planned?,
-    };
-    let files =
-        changes.iter().map(|change| json!({"path": change.path, "diff": view::diff(&htx_oversight::diff(change))}));
+    let (changes, unrendered) = proposal(visit)?.plan(visit.engine)?;
+    let diff = |change| view::diff(&secrets::redact(&htx_oversight::diff(change), Rules::KnownFormats));
+    let files = changes.iter().map(|change| json!({"path": change.path, "diff": diff(change)}));
     let facts = json!({"files": Value::from_iter(files), "shown": editing::digest_of(&changes), "fields": visit.fields, "unrendered": unrendered.map(|why| why.message)});
     Ok(Done::Show("review", facts))
 }
@@ -84,6 +90,10 @@ fn trust(visit: &Visit<'_>) -> Result<()> {
 }
 
 pub fn act(visit: &Visit<'_>, name: &str) -> Result<Done> {
+    perform(visit, name).or_else(|failure| retype(visit, failure))
+}
+
+fn perform(visit: &Visit<'_>, name: &str) -> Result<Done> {
     let (engine, id) = (visit.engine, visit.field("id"));
     let outcome = match name {
         "review" => return review(visit),

@@ -116,18 +116,17 @@ impl App {
             "audit.csv" => return export::csv(visit),
             _ => pages::show(visit, name).map(|(template, facts)| Done::Show(template, facts)),
         };
-        let (status, template, mut facts) = match outcome {
+        let (template, mut facts) = match outcome {
             Ok(Done::Say(message)) => return Ok(Redirect::to(&format!("{back}?done={message}")).into_response()),
-            Ok(Done::Show(template, facts)) => (
-                if facts["problem"].is_string() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK },
-                template,
-                facts,
-            ),
+            Ok(Done::Show(template, facts)) => (template, facts),
             Err(Failure { code, message, .. }) => {
-                let status =
-                    if code == Code::Conflict { StatusCode::CONFLICT } else { StatusCode::UNPROCESSABLE_ENTITY };
-                (status, "problem", json!({"problem": message, "is_conflict": code == Code::Conflict}))
+                ("problem", json!({"problem": message, "is_conflict": code == Code::Conflict}))
             }
+        };
+        let status = match (facts["is_conflict"] == true, facts["problem"].is_string()) {
+            (true, _) => StatusCode::CONFLICT,
+            (_, true) => StatusCode::UNPROCESSABLE_ENTITY,
+            _ => StatusCode::OK,
         };
         let project = |own: &htx_core::Project| pages::project_facts(own, visit);
         let kept = asked

@@ -31,6 +31,7 @@ async function inspect(name) {
     const serious = violations.filter((found) => ["serious", "critical"].includes(found.impact));
     faults.push(...serious.map((found) => `${name}, ${colorScheme}: ${found.id} at ${found.nodes[0].html}`));
     if (await page.evaluate("document.documentElement.scrollWidth > innerWidth")) faults.push(`${name} is too wide for ${width}`);
+    await page.evaluate("scrollTo(0, 0)");
     await page.screenshot({ path: `${pictures}/${name}-${colorScheme}.png`, fullPage: true, caret: "initial" });
   }
 }

@@ -47,18 +47,36 @@ pub fn inline_json(value: &Value) -> String {
     value.to_string().replace('\u{7f}', "\\u007f")
 }
 
+fn span_of(text: &Text, key: &str) -> Option<Range<usize>> {
+    Some(lookup(DeTable::parse(&text.body).ok()?.get_ref(), &[key.to_owned()])?.1.span())
+}
+
 /// Adds `items` to the top-level list `key`, which is made if need be.
 pub fn extend_list(text: &mut Text, key: &str, items: &[String]) {
-    let path = [key.to_owned()];
-    let present = DeTable::parse(&text.body).ok().and_then(|root| Some(lookup(root.get_ref(), &path)?.1.span()));
     let lines: String = items.iter().map(|item| format!("\n  {},", inline(&item.as_str().into()))).collect();
-    match present {
-        Some(list) => text.splice(
-            list.start + 1..list.start + 1,
-            &(lines + if text.body[list.start + 1..].starts_with(text.eol) { "" } else { "\n  " }),
-        ),
-        None => text.splice(0..0, &format!("{key} = [{lines}\n]\n")),
+    let Some(list) = span_of(text, key) else {
+        // A heading stays on top. A comment directly above a key stays with that key.
+        let comments: usize =
+            text.body.split_inclusive('\n').take_while(|line| line.starts_with('#')).map(str::len).sum();
+        let is_heading = text.body[comments..].lines().next().is_none_or(str::is_empty);
+        return with_final_line_end(text, |text| {
+            let top = if is_heading && comments > 0 { text.line_end(comments - 1) } else { start_of_keys(text) };
+            text.splice(top..top, &format!("{key} = [{lines}\n]\n"));
+        });
+    };
+    let (inside, end) = (list.start + 1, text.before_line_end(text.line_end(list.start)));
+    match text.body[inside..end].trim_start().chars().next() {
+        None | Some('#') => text.splice(end..end, &lines),
+        Some(next) => {
+            let words = Vec::from_iter(items.iter().map(|item| inline(&item.as_str().into()))).join(", ");
+            text.splice(inside..inside, &(words + if next == ']' || items.is_empty() { "" } else { ", " }));
+        }
     }
+}
+
+/// An editor's `#:schema` line must stay first.
+fn start_of_keys(text: &Text) -> usize {
+    if text.body.starts_with("#:") { text.line_end(0) } else { 0 }
 }
 
 /// Takes `item` out of the top-level list `key`. Comments stay.
@@ -89,6 +107,11 @@ pub fn remove_from_list(text: &mut Text, key: &str, item: &str) {
 
 /// Adds `[[name]]` with the keys of `table` at the end.
 pub fn append_to_tables(text: &mut Text, name: &str, table: &Value) {
+    if let Some(list) = span_of(text, name)
+        .filter(|span| text.body[span.start..].strip_prefix('[').is_some_and(|rest| !rest.starts_with('[')))
+    {
+        return text.splice(list.start + 1..list.start + 1, &format!("{}, ", inline(table)));
+    }
     let lines: String = table
         .as_object()
         .into_iter()
@@ -165,9 +188,7 @@ fn insert(text: &mut Text, path: &Path, value: &Value, made: &mut Made) {
     }
     let offset = match place {
         Home::Header(span) => text.line_end(span.end),
-        // An editor's `#:schema` line must stay first.
-        _ if text.body.starts_with("#:") => text.line_end(0),
-        _ => 0,
+        _ => start_of_keys(text),
     };
     text.splice(offset..offset, &(line + "\n"));
 }

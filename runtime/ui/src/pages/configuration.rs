@@ -4,10 +4,9 @@ use htx_core::sources::Sources;
 use htx_core::{Result, builtin, declared, execution};
 use htx_oversight::{editing, explain};
 use htx_spec::agent::{VERIFICATION, Verification};
-use htx_spec::commands::shell_line;
 use serde_json::{Value, json};
 
-use super::{editable, tried};
+use super::{section, tried};
 use crate::Visit;
 
 pub fn permissions(visit: &Visit<'_>) -> Result<Value> {
@@ -17,7 +16,7 @@ pub fn permissions(visit: &Visit<'_>) -> Result<Value> {
         [list("read", own.read.as_ref()), list("write", own.write.as_ref()), list("deny", Some(&own.deny))]
     });
     Ok(json!({
-        "own": editable(visit, "permissions")?,
+        "own": section(visit, "permissions"),
         "trouble": declared.err().map(|mistakes| mistakes.to_string()),
         "lists": lists,
         "built_in": builtin::PATH_RULES.deny,
@@ -52,17 +51,19 @@ pub fn execution(visit: &Visit<'_>) -> Result<Value> {
     } else {
         "partial"
     };
-    let (verification, text) = (editable(visit, "verification")?, Sources::new(project).text(VERIFICATION)?);
-    let checks = Verification::parse(&text.unwrap_or_default());
-    let check = |(name, check): (&String, &htx_spec::agent::Check)| json!({"name": name, "commands": Vec::from_iter(check.commands.iter().map(|words| shell_line(words))), "required": check.required, "network": check.network});
+    let checks = Sources::new(project)
+        .text(VERIFICATION)
+        .map_err(Into::into)
+        .and_then(|text| Verification::parse(&text.unwrap_or_default()));
+    let check = |(name, check): (&String, &htx_spec::agent::Check)| json!({"name": name, "commands": Vec::from_iter(check.commands.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)).ok())), "required": check.required, "network": check.network});
     Ok(json!({
-        "own": editable(visit, "execution")?,
+        "own": section(visit, "execution"),
         "trouble": declared.as_ref().err().map(ToString::to_string),
         "programs": Value::from_iter(settings.declared_execution.allow.iter().map(program)),
         "sandbox": sandbox,
         "gap": gap.unwrap_or_else(|failure| Some(failure.message)),
         "network": held.network || !held.is_sandboxed(),
-        "verification": verification,
+        "verification": section(visit, "verification"),
         "checks": Value::from_iter(checks.iter().flat_map(|own| &own.profiles).map(check)),
         "check_trouble": checks.err().map(|mistakes| mistakes.to_string()),
     }))

@@ -48,7 +48,7 @@ pub fn file(visit: &Visit<'_>) -> Result<&'static str> {
 }
 
 /// A configuration file as it is now, with its revisions.
-fn editable(visit: &Visit<'_>, name: &str) -> Result<Value> {
+pub fn editable(visit: &Visit<'_>, name: &str) -> Result<Value> {
     let (project, path) = (&visit.engine.project, path_of(name)?);
     let ((text, seen), all) = (editing::current(project, path)?, revisions::all(project)?);
     let revision = |own: &revisions::Revision| {
@@ -61,6 +61,11 @@ fn editable(visit: &Visit<'_>, name: &str) -> Result<Value> {
     Ok(
         json!({"file": name, "path": path, "text": text, "seen": seen, "revisions": Value::from_iter(all.iter().filter(|own| own.file == path).map(revision))}),
     )
+}
+
+/// The same for a page that has more to show, and so must outlive a file that cannot be read.
+fn section(visit: &Visit<'_>, name: &str) -> Value {
+    editable(visit, name).unwrap_or_else(|failure| json!({"file": name, "unreadable": failure.message}))
 }
 
 /// The verdicts on what the person has typed into a tester.

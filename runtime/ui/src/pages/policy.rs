@@ -10,7 +10,7 @@ use htx_spec::adapter::name_of;
 use htx_spec::commands::CommandRule;
 use serde_json::{Value, json};
 
-use super::{editable, tried};
+use super::{section, tried};
 use crate::Visit;
 
 /// What each assistant does with each feature that the project uses, and how many of their files are out of date.
@@ -26,15 +26,18 @@ fn rendering(visit: &Visit<'_>) -> Result<Value> {
 
 pub fn facts(visit: &Visit<'_>) -> Result<Value> {
     let (settings, mut sources) = (visit.engine.settings(), Sources::new(&visit.engine.project));
-    let (profile, own_profiles) = (&settings.profile, declared::profile_files(&mut sources));
+    let (profile, own_profiles) =
+        (settings.declared_profile.as_ref().unwrap_or(&settings.profile), declared::profile_files(&mut sources));
     let tool = |tool: &std::sync::Arc<htx_core::Tool>| {
         let told = json!({"name": tool.name, "description": tool.spec.description, "inputSchema": tool.schema(profile.read_only)});
         (
             text::tokens(told.to_string().len()),
-            json!({"id": tool.spec.id, "effect": tool.spec.effect, "asks": profile.confirm.contains(&tool.spec.id)}),
+            json!({"id": tool.spec.id, "effect": tool.spec.effect, "is_offered": settings.offers(tool), "asks": profile.confirm.contains(&tool.spec.id)}),
         )
     };
-    let mut tools = Vec::from_iter(settings.catalog.tools().iter().filter(|own| settings.offers(own)).map(tool));
+    let mut tools = Vec::from_iter(
+        settings.catalog.tools().iter().filter(|own| own.spec.always || profile.tools.contains(&own.spec.id)).map(tool),
+    );
     tools.iter_mut().for_each(|(tokens, facts)| facts["tokens"] = json!(tokens));
     let rules = |rules: &[CommandRule]| {
         Value::from_iter(
@@ -43,13 +46,13 @@ pub fn facts(visit: &Visit<'_>) -> Result<Value> {
     };
     let or_trouble = |facts: Result<Value>| facts.unwrap_or_else(|failure| json!({"trouble": failure.message}));
     Ok(json!({
-        "own": editable(visit, "environment")?,
-        "permissions": editable(visit, "permissions")?,
+        "own": section(visit, "environment"),
+        "permissions": section(visit, "permissions"),
         "active": settings.declared_profile.as_ref().map(|declared| &declared.name).ok(),
         "profiles": BTreeSet::from_iter(builtin::PROFILES.keys().chain(own_profiles.keys())),
         "tokens": tools.iter().map(|(tokens, _)| tokens).sum::<usize>(),
         "tools": Value::from_iter(tools.into_iter().map(|(_, facts)| facts)),
-        "rules": rules(&declared::permissions(&mut sources).unwrap_or_default().commands),
+        "rules": or_trouble(declared::permissions(&mut sources).map(|own| json!({"list": rules(&own.commands)})).map_err(Into::into)),
         "built_in": rules(&[&builtin::COMMAND_RULES.default[..], &builtin::COMMAND_RULES.fixed].concat()),
         "verdicts": ["deny", "ask", "allow"],
         "tried": tried(visit, explain::command),
