@@ -82,11 +82,14 @@ pub fn choices_hint(wrong: &str, choices: impl IntoIterator<Item = impl AsRef<st
     const MOST_LISTED: usize = 7;
     let choices: Vec<String> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
     let wrong: String = wrong.to_lowercase().chars().take(100).collect();
+    let bare = |name: &str| name.to_lowercase().replace(['.', '-', '_'], "");
+    // Of names that are alike, one that was only cut short is the likeliest.
+    let is_cut = |choice: &str| bare(choice).starts_with(&bare(&wrong));
     let nearest = choices
         .iter()
         .map(|choice| (strsim::jaro(&wrong, &choice.to_lowercase()), choice))
         .filter(|(likeness, _)| *likeness > 0.75)
-        .max_by(|left, right| left.0.total_cmp(&right.0));
+        .max_by(|left, right| is_cut(left.1).cmp(&is_cut(right.1)).then(left.0.total_cmp(&right.0)));
     let all = || choices[..choices.len().min(60)].join(", ");
     match nearest {
         Some((_, nearest)) if choices.len() > MOST_LISTED => format!("Did you mean `{nearest}`?"),

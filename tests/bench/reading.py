@@ -56,7 +56,7 @@ def peer(job: str, path: str) -> Callable[[], int]:
     if job in ["page", "sheet"]:
         from python_calamine import load_workbook
 
-        return lambda: len(load_workbook(path, load_merged_cells=False).get_sheet_by_index(0).to_python(nrows=51 if job == "page" else None)) - 1
+        return lambda: len(load_workbook(path).get_sheet_by_index(0).to_python(nrows=51 if job == "page" else None)) - 1
     if job == "text":
         import pymupdf
 

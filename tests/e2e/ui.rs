@@ -90,7 +90,7 @@ fn an_edit_keeps_comments_and_never_overwrites_a_change_on_disk() {
         assert_eq!(submit(&[("edit", "remove"), ("item", item)], &|| {}).status, 303);
     }
     assert_eq!(project.read(PERMISSIONS), "\u{feff}# Ours\r\ndeny = [\r\n  # why\r\n  'd/**'\r\n]\r\n");
-    assert_has(&project.read(".ignore"), "d/**");
+    assert_has(&project.read(".ignore"), "/d\n");
     let broken = submit(&[("edit", "text"), ("text", "deny = [</textarea>")], &|| {});
     assert_eq!(broken.status, 422);
     assert_has(&broken.body, "[&lt;/textarea&gt;");
