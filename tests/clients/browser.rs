@@ -38,8 +38,8 @@ fn do_each_pages_job(language: &str) {
     let project = &trial.project;
     project.write(".higpertext/config/environment.json", r#"{"assistants": ["claude", "antigravity"]}"#);
     let mut agent = project.with_a_bug().mcp();
-    agent.data("agent_task_create", goal("Charge a sixth as tax, <b>not</b> a fifth"));
-    agent.data("agent_task_create", goal("Round the tax to whole cents"));
+    agent.data("agent_task_create", goal("Charge a sixth as tax, not a fifth"));
+    agent.data("agent_task_create", goal("Round the tax to <b>whole</b> cents"));
     for (place, (tool, arguments)) in fixing("t1").into_iter().enumerate() {
         agent.data(tool, arguments);
         if place == 0 {

@@ -129,3 +129,17 @@ fn odd_files_get_bounded_answers() {
         client.error(GREP, json!({"pattern": "needle", "path": path}), "not_a_file");
     }
 }
+
+#[test]
+fn a_class_takes_letters_beyond_ascii_only_as_unicode_does() {
+    let project = crate::project();
+    project
+        .write("far.c", "// José\nget_one_item\n")
+        .write("near.c", "get_größe_item\n")
+        .write("twin.c", "\u{17f}et_\u{e9}_a\n");
+    let mut client = project.mcp();
+    for (pattern, matches) in [(r"get_\w+_item", 2), (r"get_gr\W+e_item", 0), (r"SET_\w_a", 1)] {
+        let arguments = serde_json::json!({"pattern": pattern, "regex": true, "case_sensitive": false});
+        assert_eq!(client.data("common-grep-search", arguments)["total_matches"], matches, "{pattern}");
+    }
+}

@@ -63,7 +63,8 @@ const jobs = {
   },
   async tasks() {
     await inspect("tasks");
-    await page.getByRole("link", { name: "<b>not</b>" }).click();
+    await see("<b>whole</b>");
+    await page.getByRole("link", { name: "a sixth" }).click();
     await see("/ 6", ".diff .added");
     await see(t["result-passed"]);
     await inspect("task");

@@ -181,3 +181,19 @@ fn a_call_that_is_under_way_is_answered_before_the_server_stops() {
     });
     assert!(server.child.wait().unwrap().success());
 }
+
+#[test]
+fn an_approval_is_its_callers_own_and_prompts_follow_the_grant() {
+    let project = project();
+    use_profile(&project, "extends = ['developer']\nconfirm = ['common.smart-read']");
+    project.write(".higpertext/commands/ship.md", "---\ndescription: Ship it\nprofiles: [team]\n---\nShip.\n");
+    project.write("a.txt", "alpha").ok(&["trust", "--yes"]);
+    let (server, own, other) =
+        (project.serve(&[]), project.token(&["own"]), project.token(&["other", "--profile", "reviewer"]));
+    let read = |token: &str| server.call(token, "common-smart-read", json!({"path": "a.txt"}));
+    project.ok(&["approve", read(&own)["data"]["approval_id"].as_str().unwrap()]);
+    assert_eq!(read(&other)["data"]["code"], "needs_confirmation");
+    assert_eq!(read(&own)["ok"], true);
+    assert_has(&server.request(&own, "prompts/list", json!({})).body, "Ship it");
+    assert_lacks(&server.request(&other, "prompts/list", json!({})).body, "Ship it");
+}

@@ -8,11 +8,13 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use htx_core::secrets::excerpts::{self, Keys};
 use htx_core::{Call, Failure, ReadPath, Result, text};
+use regex_syntax::hir::HirKind;
 
 use super::long_lines::ShortenedLines;
 use crate::Line;
 
 const LONGEST_PATTERN: usize = 10_000;
+const MOST_UNUSUAL_LINES: usize = 50;
 const CACHE_LINE: usize = 64;
 /// Larger files are streamed.
 const LARGEST_HELD: u64 = 1 << 20;
@@ -23,9 +25,20 @@ pub struct Query {
     for_ascii: Option<RegexMatcher>,
     for_any: Arc<LazyLock<Result<RegexMatcher>, Compile>>,
     is_ascii: bool,
+    /// A text that every match has, in lower case.
+    anchor: Option<String>,
 }
 
 type Compile = Box<dyn FnOnce() -> Result<RegexMatcher> + Send>;
+
+fn anchor_of(pattern: &str) -> Option<String> {
+    let HirKind::Concat(parts) = regex_syntax::parse(pattern).ok()?.into_kind() else { return None };
+    let literals = parts.into_iter().filter_map(|part| match part.into_kind() {
+        HirKind::Literal(literal) => String::from_utf8(literal.0.to_ascii_lowercase()).ok(),
+        _ => None,
+    });
+    literals.max_by_key(String::len)
+}
 
 impl Query {
     pub fn new(pattern: &str, is_regex: bool, case_sensitive: bool) -> Result<Self> {
@@ -49,8 +62,22 @@ impl Query {
             && !(is_regex
                 && (pattern.contains('{') || ["\\x", "\\u", "\\U"].iter().any(|escape| pattern.contains(escape))));
         let for_ascii = is_simple.then(|| compile(false).ok()).flatten();
-        let query = Self { for_ascii, for_any: Arc::new(LazyLock::new(Box::new(move || compile(true)))), is_ascii };
+        let anchor = (is_regex && is_simple).then(|| anchor_of(pattern)).flatten();
+        let query =
+            Self { anchor, for_ascii, for_any: Arc::new(LazyLock::new(Box::new(move || compile(true)))), is_ascii };
         query.matcher(true).map(drop).map(|()| query)
+    }
+
+    /// Whether no line beyond ASCII can match. In code those are mostly a few names in comments.
+    fn meets_only_ascii(&self, text: &[u8]) -> bool {
+        let is_elsewhere = |anchor: &String| {
+            let Ok(text) = str::from_utf8(text) else { return false };
+            // Both ways, for the two letters that fold to `k` and `s`.
+            let lacks_it = |line: &str| !line.to_uppercase().to_lowercase().contains(anchor);
+            let mut unusual = text.split('\n').filter(|line| !line.is_ascii());
+            unusual.by_ref().take(MOST_UNUSUAL_LINES).all(lacks_it) && unusual.next().is_none()
+        };
+        text.is_ascii() || self.anchor.as_ref().is_some_and(is_elsewhere)
     }
 
     fn matcher(&self, is_for_ascii: bool) -> Result<&RegexMatcher> {
@@ -132,7 +159,7 @@ impl Scanner {
         if size > largest {
             return Ok(Some(Count::TooLarge));
         }
-        let matcher = query.matcher(is_held && head.is_ascii())?;
+        let matcher = query.matcher(is_held && query.meets_only_ascii(head))?;
         let searched = if !is_held {
             let decoded = text::decoding(head.chain(handle), text::guess_encoding(head));
             self.searcher.search_reader(matcher, ShortenedLines::new(call, decoded, matcher), sink)
