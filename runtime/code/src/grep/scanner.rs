@@ -14,7 +14,7 @@ use super::long_lines::ShortenedLines;
 use crate::Line;
 
 const LONGEST_PATTERN: usize = 10_000;
-const MOST_UNUSUAL_LINES: usize = 50;
+const MOST_UNUSUAL_LINES: usize = 500;
 const CACHE_LINE: usize = 64;
 /// Larger files are streamed.
 const LARGEST_HELD: u64 = 1 << 20;
@@ -71,13 +71,14 @@ impl Query {
     /// Whether no line beyond ASCII can match. In code those are mostly a few names in comments.
     fn meets_only_ascii(&self, text: &[u8]) -> bool {
         let is_elsewhere = |anchor: &String| {
-            let Ok(text) = str::from_utf8(text) else { return false };
+            let text = String::from_utf8_lossy(text);
             // Both ways, for the two letters that fold to `k` and `s`.
             let lacks_it = |line: &str| !line.to_uppercase().to_lowercase().contains(anchor);
             let mut unusual = text.split('\n').filter(|line| !line.is_ascii());
             unusual.by_ref().take(MOST_UNUSUAL_LINES).all(lacks_it) && unusual.next().is_none()
         };
-        text.is_ascii() || self.anchor.as_ref().is_some_and(is_elsewhere)
+        let is_utf16 = matches!(text, [0xfe | 0xff, ..]);
+        text.is_ascii() || (!is_utf16 && self.anchor.as_ref().is_some_and(is_elsewhere))
     }
 
     fn matcher(&self, is_for_ascii: bool) -> Result<&RegexMatcher> {
