@@ -127,6 +127,8 @@ pub enum Command {
     },
     /// Print a completion script
     Completion { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man,
 }
 
 #[derive(Args)]

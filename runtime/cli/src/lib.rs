@@ -12,6 +12,7 @@ mod examples;
 mod explain;
 mod init;
 mod install;
+mod manual;
 mod otlp;
 mod profile;
 mod render;
@@ -228,11 +229,7 @@ fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
         Command::Audit(arguments) => audit::run(&engine()?, arguments),
         Command::Doctor { live } => Ok(doctor::run(&engine()?, live)),
         Command::Ui { port, no_open } => ui::run(port, no_open),
-        Command::Completion { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, parser, "htx", &mut script);
-            terminal::say(String::from_utf8_lossy(&script).trim_end());
-            Ok(Exit::Done)
-        }
+        Command::Completion { shell } => Ok(manual::completion(shell, parser)),
+        Command::Man => manual::page(parser),
     }
 }
