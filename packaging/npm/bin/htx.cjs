@@ -3,8 +3,7 @@
 const { spawn } = require("node:child_process")
 const fs = require("node:fs")
 const os = require("node:os")
-const path = require("node:path")
-const { PACKAGE, findBinary, replaceShim } = require(path.join(__dirname, "..", "native.cjs"))
+const { PACKAGE, findBinary, replaceShim } = require("../native.cjs")
 
 /**
  * @param {string} message
