@@ -6,6 +6,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::adapter::Adapter;
 use crate::agent::Machine;
+use crate::cmdlets::Cmdlets;
 use crate::commands::{CommandRules, Programs};
 use crate::execution::SandboxRules;
 use crate::permissions::PathRules;
@@ -106,6 +107,11 @@ pub fn secret_rules(files: &Files) -> Result<Vec<SecretRule>, Mistakes> {
 pub fn programs(files: &Files) -> Result<Programs, Mistakes> {
     let path = "spec/rules/programs.toml";
     Programs::parse(path, files.get(path).map_or("", String::as_str))
+}
+
+pub fn cmdlets(files: &Files) -> Result<Cmdlets, Mistakes> {
+    let path = "spec/rules/cmdlets.toml";
+    Cmdlets::parse(path, files.get(path).map_or("", String::as_str))
 }
 
 pub fn task_machine(files: &Files) -> Result<Machine, Mistakes> {

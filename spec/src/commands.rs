@@ -59,6 +59,10 @@ pub enum Role {
     Removes,
     /// Puts files back as git has them.
     Restores,
+    /// Shows the changes under its operands, or all of them.
+    Compares,
+    /// Makes git track what is under its operands.
+    Stages,
     /// Sets every change aside.
     Stashes,
     /// Changes modes or owners.
@@ -73,6 +77,8 @@ pub enum Role {
     /// Runs its operands, joined, as shell code.
     Evaluates,
     Shell,
+    Powershell,
+    Cmd,
     Interpreter,
     Downloads,
     Patches,
@@ -118,7 +124,7 @@ pub fn has_word(words: &str, word: &str) -> bool {
 /// `git` for `/usr/bin/Git.exe`, and `python` for `python3.12`.
 pub fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
-    let name = name.strip_suffix(".exe").unwrap_or(&name);
+    let name = [".exe", ".cmd", ".bat", ".com"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
     let unversioned = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     if ["python", "pip", "php", "ruby", "perl"].contains(&unversioned) { unversioned } else { name }.to_owned()
 }
@@ -160,6 +166,8 @@ pub fn sets_option(given: &str, option: &str) -> bool {
             .is_some_and(|letters| letters.contains(letter)),
         _ => {
             name == option
+                // Programs in Go take a long option with one dash or two.
+                || (option.len() > 4 && name.strip_prefix('-') == Some(option))
                 || (name.starts_with("--")
                     && name.len() > 4
                     && option.starts_with(name)
@@ -304,6 +312,7 @@ impl CommandRule {
         if let [words] = self.prefix.as_slice() {
             self.prefix = words.split_whitespace().map(str::to_owned).collect();
         }
+        self.prefix.iter_mut().for_each(|word| *word = word.trim().to_owned());
         if self.prefix.first().is_none_or(String::is_empty) {
             document.flag(
                 &format!("{at}/prefix"),

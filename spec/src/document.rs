@@ -35,7 +35,16 @@ impl<'a> Document<'a> {
         let (table, errors) = DeTable::parse_recoverable(text);
         let mut mistakes = Mistakes::default();
         for error in errors.iter().take(MOST_MISTAKES) {
-            mistakes.push(Mistake::at(file, text, error.span().map_or(0, |span| span.start), error.message()));
+            let mut mistake = Mistake::at(file, text, error.span().map_or(0, |span| span.start), error.message());
+            let is_lookalike =
+                |letter: &char| (letter.is_whitespace() && !letter.is_ascii()) || "‘’“”\u{200b}".contains(*letter);
+            if let Some(odd) = text.lines().nth(mistake.line - 1).and_then(|line| line.chars().find(is_lookalike)) {
+                mistake.message += &format!(
+                    ". The line has U+{:04X}, which only looks like a space or a quote. Retype it.",
+                    odd as u32
+                );
+            }
+            mistakes.push(mistake);
         }
         mistakes.or(Self::new(file, text, Node::from_toml(0, DeValue::Table(table.into_inner()))))
     }

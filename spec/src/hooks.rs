@@ -112,9 +112,27 @@ pub struct Replies {
 
 impl Replies {
     pub fn fill(template: &str, event: &str, text: &str) -> String {
-        let quoted = |text: &str| serde_json::Value::from(text).to_string();
+        // In ASCII, since a shell on Windows may pass it on in another code page.
+        let ascii = |unit: u16| {
+            char::from_u32(unit.into()).filter(char::is_ascii).map_or_else(|| format!("\\u{unit:04x}"), String::from)
+        };
+        let quoted =
+            |text: &str| serde_json::Value::from(text).to_string().encode_utf16().map(ascii).collect::<String>();
         template.replace("EVENT", &quoted(event)).replace("TEXT", &quoted(text))
     }
+}
+
+/// What a command line is written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    /// PowerShell on Windows, and Bash elsewhere.
+    #[default]
+    Platform,
+    /// Bash where `SHELL` names a POSIX shell, and otherwise the same.
+    Preferred,
+    Bash,
+    Powershell,
 }
 
 /// The keys of a native tool's input.
@@ -124,6 +142,7 @@ pub struct NativeTool {
     pub does: Action,
     /// The command line, or the paths.
     pub on: Vec<String>,
+    pub language: Language,
     /// The folder that a command runs in.
     pub folder: Option<String>,
     /// A patch, which names its own files.

@@ -5,6 +5,7 @@
 pub mod adapter;
 pub mod agent;
 pub mod builtin;
+pub mod cmdlets;
 pub mod commands;
 mod document;
 pub mod execution;

@@ -64,6 +64,10 @@ pub fn check_patterns(patterns: &[String], at: &str, document: &mut Document<'_>
     for (index, pattern) in patterns.iter().enumerate() {
         let problem = if pattern.trim().is_empty() {
             "it is empty".to_owned()
+        } else if pattern.starts_with("${")
+            || ["$HOME", "$env:", "%USERPROFILE%", "%APPDATA%"].iter().any(|name| pattern.starts_with(name))
+        {
+            "variables are not expanded, and `~` is the home folder".to_owned()
         } else if pattern.starts_with('!') {
             "patterns cannot be negated".to_owned()
         } else if pattern.trim_start_matches(['.', '/']).split('/').any(|part| part == ".." || part == ".") {

@@ -2,7 +2,7 @@
 
 use htx_testkit::{Scratch, assert_has};
 
-use crate::hooks::verdict;
+use crate::hooks::{verdict, verdict_on};
 use crate::{PERMISSIONS, initialized};
 
 /// The project and the home that the corpora assume.
@@ -47,6 +47,25 @@ fn no_everyday_command_is_stopped() {
 fn every_harmful_command_is_stopped() {
     let wrong = misjudged(include_str!("corpus/harmful.toml"), 200, true);
     assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn powershell_and_cmd_are_judged_by_what_they_would_do() {
+    let (project, corpus) = (furnished(), include_str!("corpus/powershell.toml").parse::<toml::Table>().unwrap());
+    let mut wrong = String::new();
+    for (group, lines) in &corpus {
+        assert!(lines.as_array().unwrap().len() > 60);
+        for line in lines.as_array().unwrap().iter().map(|line| line.as_str().unwrap()) {
+            let said = verdict_on(&project, "PowerShell", line);
+            if (said == "allow") != (group == "everyday") {
+                wrong += &format!("{line}\n    {said}\n");
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+    assert_has(&verdict(&project, "pwsh -Command 'Remove-Item -Recurse ~'"), "sweeping-change");
+    assert_has(&project.ok(&["explain", "--shell", "powershell", "gc .\\.env"]), "run: deny");
+    assert_ne!(verdict_on(&project, "PowerShell", &"(".repeat(100_000)), "allow");
 }
 
 #[test]

@@ -32,7 +32,13 @@ fn shell(assistant: &str, project: &Scratch, line: &str) -> Value {
 
 /// `allow`, or the verdict and its reason.
 pub fn verdict(project: &Scratch, line: &str) -> String {
-    let reply = send(project, "claude", "PreToolUse", &shell("claude", project, line));
+    verdict_on(project, "Bash", line)
+}
+
+pub fn verdict_on(project: &Scratch, tool: &str, line: &str) -> String {
+    let mut payload = shell("claude", project, line);
+    payload["tool_name"] = tool.into();
+    let reply = send(project, "claude", "PreToolUse", &payload);
     let Ok(reply) = serde_json::from_str::<Value>(&reply) else {
         assert_eq!(reply, "");
         return "allow".to_owned();

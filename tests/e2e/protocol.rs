@@ -83,7 +83,7 @@ fn arguments_are_coerced_and_every_mistake_is_named() {
     for mistake in ["Did you mean `pattern`?", "`pattern` is required", "`context` is at least 0", "relevance, path"] {
         assert_has(&error, mistake);
     }
-    assert_has(&client.error("common-grep", json!({}), "unknown_tool"), "common.grep-search");
+    assert_has(&client.unknown("common-grep"), "common.grep-search");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn a_server_starts_only_when_it_is_trusted_and_granted() {
     let project = declaring("", "extends = ['developer']");
     project.ok(&["trust", "--yes"]);
     let mut client = project.mcp();
-    client.error("external-odd-echo", json!({}), "unknown_tool");
+    client.unknown("external-odd-echo");
     use_profile(&project, "capabilities = ['external.odd.echo']");
     assert!(external(&mut client).is_empty() && !project.has("starts"));
     assert_has(&project.ok(&["trust", "--yes"]), "offers the tool `external.odd.echo`");

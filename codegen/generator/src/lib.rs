@@ -72,6 +72,7 @@ pub fn definitions(input: TokenStream) -> TokenStream {
             "profiles" => json(&builtin::profiles(files)?),
             "path-rules" => json(&builtin::path_rules(files)?),
             "programs" => json(&builtin::programs(files)?),
+            "cmdlets" => json(&builtin::cmdlets(files)?),
             "command-rules" => json(&builtin::command_rules(files)?),
             "sandbox-rules" => json(&builtin::sandbox_rules(files)?),
             "task-machine" => json(&builtin::task_machine(files)?),

@@ -29,6 +29,18 @@ impl Client {
         address.bytes().all(|byte| byte.is_ascii_graphic()) && Url::parse(address).is_ok_and(is_safe)
     }
 
+    /// An application gets whatever port is free, so on loopback any port will do (RFC 8252).
+    pub fn has_registered(&self, address: &str) -> bool {
+        let without_port = |address: &str| {
+            let mut url =
+                Url::parse(address).ok().filter(|url| url.scheme() == "http" && Self::may_redirect_to(address))?;
+            url.set_port(None).ok().map(|()| url)
+        };
+        self.redirects
+            .iter()
+            .any(|own| own == address || without_port(own).is_some_and(|own| Some(own) == without_port(address)))
+    }
+
     pub fn is_proved_by(&self, secret: Option<&str>) -> bool {
         self.secret_hash.is_none() || self.secret_hash == secret.map(digest)
     }

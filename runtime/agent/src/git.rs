@@ -5,15 +5,22 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use htx_core::execution::script_of;
+use htx_core::git_program::Configured;
 use htx_core::text::shorten;
-use htx_core::{Code, Failure, Result, git_program};
+use htx_core::{Code, Failure, Result};
 
 #[derive(Clone)]
 pub struct Git {
     pub folder: PathBuf,
     /// Git gets it as its input, and so holds the lock until it ends, even if this process is killed first.
     lock: Option<std::sync::Arc<File>>,
-    settings: Vec<String>,
+    settings: Configured,
+}
+
+fn may_be_in_the_tree(filter: &str) -> bool {
+    let words: Vec<_> = filter.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned()).collect();
+    let is_relative = |word: &String| word.contains(['/', '\\']) && !Path::new(word).is_absolute();
+    words.iter().any(is_relative) || filter.contains(['$', '`', ';', '|', '&']) || script_of(&words).count() > 1
 }
 
 impl Git {
@@ -22,32 +29,18 @@ impl Git {
             .map(|lock| lock.try_clone().map(Into::into))
             .transpose()
             .map_err(Failure::io("share", "the task's lock"))?;
-        let settings = [
-            "core.hooksPath=/dev/null",
-            "core.quotePath=false",
-            "gc.auto=0",
-            "maintenance.auto=false",
-            "submodule.recurse=false",
-        ];
-        Ok(Self { folder: folder.to_owned(), lock, settings: settings.map(str::to_owned).into() })
+        let settings = Configured::switched_off(folder, may_be_in_the_tree).with(&[
+            ("core.quotePath", "false"),
+            ("gc.auto", "0"),
+            ("maintenance.auto", "false"),
+            ("submodule.recurse", "false"),
+        ]);
+        Ok(Self { folder: folder.to_owned(), lock, settings })
     }
 
-    /// For commands that read or write working files.
-    pub fn without_own_filters(mut self) -> Self {
-        let listed =
-            self.run(&["config", "-z", "--get-regexp", r"^filter\..*\.(clean|smudge|process)$"]).unwrap_or_default();
-        for (key, line) in listed.split_terminator('\0').filter_map(|entry| entry.split_once('\n')) {
-            let words: Vec<_> = line.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned()).collect();
-            let is_relative = |word: &String| word.contains(['/', '\\']) && !Path::new(word).is_absolute();
-            if words.iter().any(is_relative)
-                || line.contains(['$', '`', ';', '|', '&'])
-                || script_of(&words).count() > 1
-            {
-                let driver = key.rsplit_once('.').map_or(key, |(driver, _)| driver);
-                self.settings.extend([format!("{key}="), format!("{driver}.required=false")]);
-            }
-        }
-        self
+    /// For a task's worktree. Checks must see every file, also where the source checkout is sparse.
+    pub fn whole(self) -> Self {
+        Self { settings: self.settings.with(&[("core.sparseCheckout", "false")]), ..self }
     }
 
     pub fn at(&self, folder: &Path) -> Self {
@@ -55,10 +48,9 @@ impl Git {
     }
 
     pub fn command(&self) -> Command {
-        let mut git = git_program::reading(&self.folder);
+        let mut git = self.settings.command(&self.folder);
         // A relative folder would be one of the tree's.
         git.envs(std::env::join_paths(htx_core::execution::search_path()).map(|path| ("PATH", path)));
-        git.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         git
     }
 

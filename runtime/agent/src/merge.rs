@@ -21,8 +21,8 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
         return Ok(format!("{id} is merged already."));
     }
     let dirty = git.run(&["status", "--porcelain", "--untracked-files=no"])?;
-    if !dirty.is_empty()
-        || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"].iter().any(|name| git.commit_of(name).is_ok())
+    let has_mark = |name| git.run(&["rev-parse", "--git-path", name]).is_ok_and(|path| checkout.join(path).exists());
+    if !dirty.is_empty() || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"].into_iter().any(has_mark)
     {
         return Err(stopped(format!(
             "the checkout has uncommitted changes, or git is in the middle of something. Commit or stash first.\n{}",
@@ -38,8 +38,14 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
             task.base
         )));
     }
+    if let Some(path) = in_the_way(&git, commit)? {
+        return Err(stopped(format!(
+            "it would overwrite `{path}`, which git does not track. Move that away, and repeat."
+        )));
+    }
     let mut merging = git_program::command(checkout);
     merging.args([
+        "--no-literal-pathspecs",
         "merge",
         "--no-edit",
         "--no-autostash",
@@ -68,4 +74,16 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
     let is_as_verified = git.run(&["rev-parse", "HEAD^{tree}"])? == task.tree;
     let caveat = if is_as_verified { "" } else { " The branch had moved on, so the two together are not verified." };
     Ok(format!("Merged {id}.{caveat} `htx agent cleanup {id}` removes its worktree."))
+}
+
+/// An untracked file where `commit` adds one or needs a folder. Git spares an ignored one only in a fast-forward.
+fn in_the_way(git: &Git, commit: &str) -> Result<Option<String>> {
+    let added =
+        git.entries(&["diff", "--name-only", "-z", "--no-renames", "--diff-filter=A", &format!("HEAD...{commit}")])?;
+    let is_taken = |path: &&str| git.folder.join(path).symlink_metadata().is_ok();
+    let is_file = |path: &&str| git.folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+    let folders = added.iter().flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end])).filter(is_file);
+    let is_untracked =
+        |path: &&str| git.entries(&["ls-files", "-z", "--others", "--", path]).is_ok_and(|found| !found.is_empty());
+    Ok(added.iter().map(String::as_str).filter(is_taken).chain(folders).find(is_untracked).map(str::to_owned))
 }

@@ -55,10 +55,8 @@ impl AgentTaskCreate for Handlers {
             .find(|other| *other == Task { number: other.number, ..task.clone() });
         task.number = same.map_or_else(|| store::insert(project, &task), |same| Ok(same.number))?;
         drop(alone);
-        let is_dirty = git
-            .without_own_filters()
-            .run(&["--no-optional-locks", "status", "--porcelain"])
-            .is_ok_and(|listed| !listed.is_empty());
+        let is_dirty =
+            git.run(&["--no-optional-locks", "status", "--porcelain"]).is_ok_and(|listed| !listed.is_empty());
         let warnings =
             is_dirty.then(|| "The checkout has uncommitted changes, which the task does not get.".to_owned());
         let answer = Standing { task: &task, config: &config }.answer(false, None);

@@ -46,7 +46,7 @@ pub fn no_repository() -> Failure {
 impl Worktree {
     pub fn new(project: &Project, workspace: &Workspace, lock: &File) -> Result<Self> {
         let (checkout, common) = project.checkout().zip(project.git_common_dir()).ok_or_else(no_repository)?;
-        let source = Git::new(checkout, Some(lock))?.without_own_filters();
+        let source = Git::new(checkout, Some(lock))?.whole();
         Ok(Self { git: source.at(&workspace.path), source, common, workspace: workspace.clone() })
     }
 

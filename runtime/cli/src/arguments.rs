@@ -353,13 +353,17 @@ pub struct Fetch {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("subject").required(true).args(["path", "command", "words"]))]
 pub struct Explain {
     #[arg(long)]
     pub path: Option<String>,
     /// A whole shell line. It is judged, never run
     #[arg(long, allow_hyphen_values = true)]
     pub command: Option<String>,
+    /// What the line is written for [default: powershell on Windows, else bash]
+    #[arg(long, value_parser = ["bash", "powershell"])]
+    pub shell: Option<String>,
     /// A path, or a command
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<String>,

@@ -11,7 +11,9 @@ use crate::terminal::{self, complain, say};
 pub fn run(engine: &Engine, live: bool) -> Exit {
     let report = doctor::examine(engine);
     report.notes.iter().for_each(say);
-    if !std::env::current_dir().is_ok_and(|here| here.canonicalize().is_ok_and(|here| here == engine.project.root)) {
+    if !std::env::current_dir()
+        .is_ok_and(|here| htx_core::project::real_path(&here).is_ok_and(|here| here == engine.project.root))
+    {
         say("Note: start assistants in the project's root. From a subfolder, some load no hook.");
     }
     for Section { name, problems } in &report.sections {

@@ -39,7 +39,7 @@ fn say_next_steps(engine: &Engine, plan: &Plan) {
     if !ignored.is_empty() {
         let names = shorten(&ignored.trim().replace('\n', ", "), 300).into_owned();
         complain(format_args!(
-            "warning: git ignores some rendered files, so your team would not get them. Take them out of .gitignore: {names}"
+            "warning: git ignores some rendered files, so your team would not get them. Once they hold no secret of your own, take them out of .gitignore: {names}"
         ));
     }
     say("\nWhat each assistant still needs from you:");

@@ -52,6 +52,7 @@ pub fn send(url: &str, records: &[Logged]) -> Result<()> {
     let attributes: Vec<_> = resource.iter().map(|(key, value)| attribute(key, &json!(value))).collect();
     let logs = json!({"scope": {"name": "higpertext", "version": htx_core::VERSION}, "logRecords": records.iter().map(log_record).collect::<Vec<_>>()});
     let body = json!({"resourceLogs": [{"resource": {"attributes": attributes}, "scopeLogs": [logs]}]});
+    htx_mcp::prepare_tls();
     let request = ureq::post(format!("{}{PATH}", url.trim_end_matches('/').trim_end_matches(PATH)))
         .content_type("application/json");
     let request = setting("OTEL_EXPORTER_OTLP_HEADERS")

@@ -10,6 +10,7 @@ use crate::atomic::Draft;
 use crate::place::{Folder, Place, open_unlinked, regular};
 use crate::policy::Decision;
 use crate::project::{resolve, tidy};
+use crate::windows_paths::{self, share_of};
 use crate::{Call, Code, Failure, Result, atomic, text};
 
 const LONGEST_PATH: usize = 4096;
@@ -53,6 +54,25 @@ fn resolve_folder(named: &Path) -> io::Result<PathBuf> {
         .map_or_else(|| resolve(named), |(folder, name)| Ok(resolve(folder)?.join(name)))
 }
 
+/// `given` from the project's root, if it is safe to look at.
+fn named(call: &Call<'_>, given: &str) -> Result<PathBuf> {
+    if given.len() > LONGEST_PATH || given.contains('\0') {
+        return Err(Failure::invalid(format!("A path has at most {LONGEST_PATH} bytes, and no NUL.")));
+    }
+    if let Some(oddity) = cfg!(windows).then(|| windows_paths::oddity(given)).flatten() {
+        return Err(Failure::invalid(format!("`{given}` {oddity}. Name a plain file or folder.")));
+    }
+    let (named, policy) = (call.project().absolute(given), call.policy()?);
+    // Even looking at a share sends its machine the user's credentials.
+    if let Some(share) = share_of(&named)
+        && !policy.roots(&[Access::Read]).iter().any(|root| share_of(root).as_ref() == Some(&share))
+        && let Some(outside) = policy.path(&named, Access::Read)
+    {
+        return Err(outside.refusal(&format!("Using `{given}`")));
+    }
+    Ok(named)
+}
+
 pub(crate) fn authorize(call: &Call<'_>, given: &str, access: Access) -> Result<ReadPath> {
     authorize_as(call, given, access, resolve)
 }
@@ -63,11 +83,7 @@ fn authorize_as(
     access: Access,
     locate: fn(&Path) -> io::Result<PathBuf>,
 ) -> Result<ReadPath> {
-    if given.len() > LONGEST_PATH || given.contains('\0') {
-        return Err(Failure::invalid(format!("A path has at most {LONGEST_PATH} bytes, and no NUL.")));
-    }
-    let (project, policy) = (call.project(), call.policy()?);
-    let named = project.absolute(given);
+    let (project, policy, named) = (call.project(), call.policy()?, named(call, given)?);
     let real = locate(&named).map_err(Failure::io("follow", given))?;
     let by_name = (real != named).then(|| policy.path_by_name(&tidy(&named), access)).flatten();
     let action = || format!("{} `{given}`", if access == Access::Read { "Reading" } else { "Writing" });
@@ -137,7 +153,7 @@ impl ReadPath {
 
 /// The entry that `given` names, itself and not what it links to, for a tool that shows nothing of its content.
 pub(crate) fn authorize_name(call: &Call<'_>, given: &str) -> Result<ReadPath> {
-    let real = resolve_folder(&tidy(&call.project().absolute(given))).map_err(Failure::io("follow", given))?;
+    let real = resolve_folder(&tidy(&named(call, given)?)).map_err(Failure::io("follow", given))?;
     match call.policy()?.path(&real, Access::Read) {
         Some(decision) if !call.policy()?.may_scan(&real) => Err(decision.refusal(&format!("Using `{given}`"))),
         _ => Ok(ReadPath { shown: call.project().shown(&real), real }),

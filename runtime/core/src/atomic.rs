@@ -1,6 +1,6 @@
 //! Writing a file so that its name always holds the old content or the new.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -114,7 +114,7 @@ pub fn replace(path: &Path, bytes: &[u8], executable: Option<bool>) -> io::Resul
         let mode = draft.file.metadata()?.permissions().mode();
         if executable != (mode & 0o100 != 0) {
             let mode = if executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
-            draft.file.set_permissions(fs::Permissions::from_mode(mode))?;
+            draft.file.set_permissions(std::fs::Permissions::from_mode(mode))?;
         }
     }
     #[cfg(not(unix))]
@@ -124,7 +124,9 @@ pub fn replace(path: &Path, bytes: &[u8], executable: Option<bool>) -> io::Resul
 
 pub fn is_executable(path: &Path) -> bool {
     #[cfg(unix)]
-    return fs::metadata(path).is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0);
+    return path.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0);
     #[cfg(not(unix))]
-    return path.extension().is_some_and(|extension| extension == "exe");
+    return path
+        .extension()
+        .is_some_and(|own| ["exe", "com", "cmd", "bat"].iter().any(|known| own.eq_ignore_ascii_case(known)));
 }

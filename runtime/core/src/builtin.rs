@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use htx_macros::definitions;
 use htx_spec::adapter::Adapter;
+use htx_spec::cmdlets::Cmdlets;
 use htx_spec::commands::{CommandRules, Programs};
 use htx_spec::execution::{Execution, SandboxRules};
 use htx_spec::permissions::{PathRules, Permissions};
@@ -14,6 +15,7 @@ pub static IMPORT_ONLY: LazyLock<Vec<Adapter>> = LazyLock::new(|| compiled(defin
 pub static PROFILES: LazyLock<Library> = LazyLock::new(|| compiled(definitions!("profiles")));
 pub static PATH_RULES: LazyLock<PathRules> = LazyLock::new(|| compiled(definitions!("path-rules")));
 pub static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| compiled(definitions!("programs")));
+pub static CMDLETS: LazyLock<Cmdlets> = LazyLock::new(|| compiled(definitions!("cmdlets")));
 pub static COMMAND_RULES: LazyLock<CommandRules> = LazyLock::new(|| compiled(definitions!("command-rules")));
 pub static SANDBOX: LazyLock<SandboxRules> = LazyLock::new(|| compiled(definitions!("sandbox-rules")));
 pub static PERMISSIONS: LazyLock<Permissions> = LazyLock::new(|| {

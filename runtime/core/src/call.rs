@@ -35,7 +35,7 @@ pub struct Call<'a> {
     pub request: &'a Request,
     /// Identifies this exact call to an approval.
     pub fingerprint: &'a (dyn Fn() -> String + Sync),
-    pub(crate) approved: OnceLock<Result<bool>>,
+    pub(crate) approved: OnceLock<Result<Option<String>>>,
     pub(crate) inner_question: OnceLock<Confirmation>,
 }
 
@@ -102,10 +102,18 @@ impl Call<'_> {
     /// Passes if a person has agreed to this exact call. Otherwise the call ends here and the door asks; with a yes
     /// it starts again. So ask before changing anything.
     pub fn confirm(&self, question: impl Into<String>) -> Result<()> {
-        match self.approved.get_or_init(|| self.engine.store.spend_approval(&(self.fingerprint)())).clone()? {
-            true => Ok(()),
-            false => Err(Failure::new(Code::NeedsConfirmation, question)),
-        }
+        self.agreed()?.map(drop).ok_or_else(|| Failure::new(Code::NeedsConfirmation, question))
+    }
+
+    /// The same where the question tells of things that can change while it waits. A yes to another does not count.
+    pub fn confirm_exactly(&self, question: String) -> Result<()> {
+        let is_same =
+            self.agreed()?.is_some_and(|agreed| agreed.lines().next() == Some(&crate::store::as_asked(&question)));
+        if is_same { Ok(()) } else { Err(Failure::new(Code::NeedsConfirmation, question)) }
+    }
+
+    fn agreed(&self) -> Result<Option<String>> {
+        self.approved.get_or_init(|| self.engine.store.spend_approval(&(self.fingerprint)())).clone()
     }
 
     /// Makes `request` as a call of its own. If that needs a person, this call fails with its question.
@@ -123,7 +131,7 @@ impl Call<'_> {
 
     /// For a call that pauses: the yes that it has had also holds when it is repeated.
     pub fn stay_approved(&self) -> Result<()> {
-        if self.approved.get() == Some(&Ok(true)) {
+        if matches!(self.approved.get(), Some(Ok(Some(_)))) {
             let again = self.engine.store.request_approval(
                 self.project(),
                 &(self.fingerprint)(),

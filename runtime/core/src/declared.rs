@@ -63,16 +63,22 @@ pub(crate) fn permissions_text(sources: &mut Sources) -> Result<String, Mistakes
     text_of(sources, PERMISSIONS, ".higpertext/permissions.toml")
 }
 
-/// The text of `file`, if any. Rules that were put at `misplaced` must not go unenforced without a word.
+/// The text of `file`, if any. Rules under a like name or at `misplaced` must not go unenforced without a word.
 pub(crate) fn text_of(sources: &mut Sources, file: &str, misplaced: &str) -> Result<String, Mistakes> {
-    match sources.text(misplaced)? {
-        Some(_) => Err(htx_spec::Mistake::new(
-            misplaced,
-            1,
-            format!("this file is not read here. Move what it says to {file}."),
-        )
-        .into()),
-        None => Ok(sources.text(file)?.unwrap_or_default()),
+    let (folder, name) = file.rsplit_once('/').unwrap_or_default();
+    let stem = name.trim_end_matches(".toml").trim_end_matches('s');
+    let is_misnamed = |other: &String| {
+        let (own, ending) = other.split_once('.').unwrap_or((other, ""));
+        own.trim_end_matches('s').eq_ignore_ascii_case(stem)
+            && ["", "toml", "toml.txt", "tml", "json", "yml", "yaml"].contains(&ending)
+    };
+    let text = sources.text(file)?;
+    let misnamed = text.is_none().then(|| sources.list(folder).into_iter().find(is_misnamed)).flatten();
+    match sources.text(misplaced)?.map(|_| misplaced.to_owned()).or(misnamed.map(|name| format!("{folder}/{name}"))) {
+        Some(stray) => {
+            Err(Mistake::new(stray, 1, format!("this file is not read. Move what it says to {file}.")).into())
+        }
+        None => Ok(text.unwrap_or_default()),
     }
 }
 

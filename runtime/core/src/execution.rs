@@ -58,7 +58,7 @@ pub fn variables(network: bool, extra: &[String]) -> Vec<(String, String)> {
 pub fn script_of(words: &[String]) -> impl Iterator<Item = &str> {
     let runs_scripts = |word: &String| {
         let role = crate::builtin::PROGRAMS.get(&program_name(word)).map(|known| known.role);
-        matches!(role, Some(Role::Shell | Role::Interpreter)) || program_name(word) == "uv"
+        matches!(role, Some(Role::Shell | Role::Powershell | Role::Interpreter)) || program_name(word) == "uv"
     };
     let operands = |place: usize| words[place + 1..].iter().find(|word| !word.starts_with('-') && *word != "run");
     let scripts = (0..words.len()).filter(move |place| runs_scripts(&words[*place])).filter_map(operands);
@@ -89,19 +89,23 @@ pub fn pinned(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf
         .clone()
 }
 
+/// On Windows `npm` is `npm.cmd`.
+fn spellings(program: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let endings: &[&str] = if cfg!(windows) { &["", "exe", "com", "cmd", "bat"] } else { &[""] };
+    endings.iter().map(move |ending| program.with_added_extension(ending))
+}
+
 pub fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf, String> {
     let is_program = |path: &PathBuf| path.is_file() && atomic::is_executable(path);
     let found = if entry.contains(['/', '\\']) {
         let named = tidy(&project.absolute(entry));
         let missing = || "no program is at that path. Correct it, then restart the server.".to_owned();
-        Some(named.clone()).filter(is_program).ok_or_else(missing)?
+        spellings(named).find(is_program).ok_or_else(missing)?
     } else {
-        let ending = if Path::new(entry).extension().is_some() { "" } else { std::env::consts::EXE_SUFFIX };
         let roots = policy.roots(&[Access::Write]);
         // An agent could have put it there.
         let is_writable = |path: &Path| resolve(path).is_ok_and(|real| roots.iter().any(|root| real.starts_with(root)));
-        let candidates =
-            search_path().into_iter().map(|folder| folder.join(format!("{entry}{ending}"))).filter(is_program);
+        let candidates = search_path().into_iter().flat_map(|folder| spellings(folder.join(entry))).filter(is_program);
         let mut passed_over = None;
         let mut trusted = candidates.filter(|path| {
             let is_exposed = is_writable(path) || path.parent().is_some_and(is_writable);

@@ -34,6 +34,7 @@ pub mod transaction;
 pub mod tree;
 mod walk;
 pub mod watch;
+mod windows_paths;
 
 pub use access::{Entry, ReadPath, WritePath};
 pub use arguments::{Argument, Arguments, Choice};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::{Code, Failure, Result};
+use crate::{Code, Failure, Result, windows_paths};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Project {
@@ -31,7 +31,7 @@ impl Project {
     }
 
     pub fn at(root: &Path) -> Result<Self> {
-        let root = dunce::canonicalize(root).map_err(Failure::io("open the project", root.display()))?;
+        let root = real_path(root).map_err(Failure::io("open the project", root.display()))?;
         if !root.is_dir() {
             return Err(Failure::new(Code::NotFound, format!("`{}` is a file. Name a folder.", root.display())));
         }
@@ -72,7 +72,7 @@ impl Project {
             None => checkout.join(".git"),
         };
         let common = pointer(own.join("commondir")).map_or_else(|| own.clone(), |text| own.join(text.trim()));
-        dunce::canonicalize(common).ok()
+        real_path(&common).ok()
     }
 
     /// What trust is keyed by: the same for this project in every worktree.
@@ -107,12 +107,24 @@ impl Project {
 
 pub fn expand_tilde(base: &Path, given: &str) -> PathBuf {
     let in_home = Path::new(given).strip_prefix("~").ok();
-    in_home.zip(user_home()).map_or_else(|| base.join(given), |(rest, home)| home.join(rest))
+    in_home.zip(user_home()).map_or_else(|| joined(base, given), |(rest, home)| joined(home, &rest.to_string_lossy()))
+}
+
+/// What the system would open for `given` in the folder `base`.
+pub fn joined(base: &Path, given: &str) -> PathBuf {
+    if cfg!(windows) { windows_paths::joined(base, given) } else { base.join(given) }
+}
+
+/// The one spelling of a path that exists: without links, and on Windows with long names in their own letter case.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let real = fs::canonicalize(path)?;
+    // Were the prefix kept for long paths alone, they would not start with the project's root.
+    Ok(real.to_str().filter(|_| cfg!(windows)).map(|text| windows_paths::unprefixed(text).into()).unwrap_or(real))
 }
 
 pub fn user_home() -> Option<&'static Path> {
     static HOME: std::sync::LazyLock<Option<PathBuf>> =
-        std::sync::LazyLock::new(|| env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home)));
+        std::sync::LazyLock::new(|| env::home_dir().map(|home| real_path(&home).unwrap_or(home)));
     HOME.as_deref()
 }
 
@@ -144,8 +156,10 @@ pub fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 /// Where `path` really leads, whether or not its end exists. A dangling link leads to its target.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     fn follow(path: &Path, links_left: u8) -> io::Result<PathBuf> {
-        let missing = match dunce::canonicalize(path) {
+        let missing = match real_path(path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => error,
+            // Windows says this of a name with a wildcard.
+            Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::InvalidFilename => error,
             found => return found,
         };
         let (Some(parent), Some(last), 1..) = (path.parent(), path.components().next_back(), links_left) else {
@@ -163,7 +177,8 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 /// Whether `path` is inside one of the system's folders for temporary files.
 pub fn is_temporary(path: &Path) -> bool {
-    let folders =
-        [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/private/tmp".into(), "/private/var/folders".into()];
+    let usual = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/folders"].map(PathBuf::from);
+    // On Windows the variable often has a short name in it.
+    let folders: Vec<_> = [env::temp_dir()].into_iter().chain(real_path(&env::temp_dir())).chain(usual).collect();
     folders.iter().any(|folder| path.starts_with(folder) && path != folder)
 }

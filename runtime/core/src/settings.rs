@@ -291,13 +291,19 @@ impl Settings {
                     "`{id}` is beyond this connection's grant or the project's profile. The server's owner can widen them."
                 ),
             ),
-            Ok(declared) => Failure::new(
-                Code::NotInProfile,
-                format!(
-                    "The profile `{}` does not offer `{id}`. A person can add it, or run `htx profile load`.",
-                    declared.name
-                ),
-            ),
+            Ok(declared) => {
+                let offers = |name: &&String| {
+                    Selection { name: (*name).clone(), ..Selection::default() }
+                        .resolve(&self.catalog)
+                        .tools
+                        .contains(id)
+                };
+                let other = crate::builtin::PROFILES.keys().filter(offers).min_by_key(|name| *name == "full");
+                let switch = other.map(|name| format!(", or run `htx profile load {name}`")).unwrap_or_default();
+                let message =
+                    format!("The profile `{}` does not offer `{id}`. A person can add it{switch}.", declared.name);
+                Failure::new(Code::NotInProfile, message)
+            }
         }
     }
 

@@ -27,6 +27,8 @@ pub struct Sources {
     /// While these hold, so does all that was read.
     stamps: Mutex<Option<HashMap<PathBuf, ChangeStamp>>>,
     default_policy: OnceLock<Policy>,
+    /// What [`Sources::list`] leaves out.
+    hidden: Vec<String>,
     /// Files that are about to be written or removed, and that count as if they had been.
     pending: BTreeMap<String, Option<Content>>,
 }
@@ -44,8 +46,20 @@ impl Sources {
             folders: Vec::new(),
             stamps: Mutex::default(),
             default_policy: OnceLock::new(),
+            hidden: Vec::new(),
             pending,
         }
+    }
+
+    /// From now on, leaves out the files in `folders` that git ignores, and returns them. Where the whole configuration
+    /// is ignored it is one person's own, and so is nothing in particular.
+    pub fn hide_ignored(&mut self, folders: &[&str]) -> &[String] {
+        let has_any =
+            self.project.personal.is_none() && folders.iter().any(|folder| self.project.path(folder).is_dir());
+        let ignored = if has_any { crate::git_program::ignored(&self.project, Project::FOLDER) } else { Vec::new() };
+        self.hidden =
+            ignored.into_iter().filter(|path| folders.iter().any(|folder| path.starts_with(folder))).collect();
+        &self.hidden
     }
 
     fn default_policy(&self) -> &Policy {
@@ -104,6 +118,7 @@ impl Sources {
         self.folders.push((path, names.clone()));
         let prefix = format!("{relative}/");
         names.retain(|name| self.pending.is_empty() || self.pending.get(&format!("{prefix}{name}")) != Some(&None));
+        names.retain(|name| self.hidden.is_empty() || !self.hidden.contains(&format!("{prefix}{name}")));
         let pending =
             self.pending.range(prefix.clone()..).map_while(|(path, file)| Some((path.strip_prefix(&prefix)?, file)));
         names.extend(

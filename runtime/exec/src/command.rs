@@ -28,10 +28,25 @@ fn shell_operator(line: &str) -> Option<char> {
     })
 }
 
+fn with_literal_backslashes(line: &str) -> String {
+    let (mut quote, mut letters, mut escaped) = (None, line.chars().peekable(), String::new());
+    while let Some(letter) = letters.next() {
+        escaped.push(letter);
+        match (quote, letter) {
+            (None | Some('"'), '\\') => escaped.push(letters.next_if_eq(&'"').unwrap_or('\\')),
+            (None, '"' | '\'') => quote = Some(letter),
+            _ => quote = quote.filter(|open| *open != letter),
+        }
+    }
+    escaped
+}
+
 /// A list of one item is a line, unless it names an allowed program whose path has a space.
 fn words(call: &Call<'_>, command: Vec<String>, folder: &Path) -> Result<Vec<String>> {
     let words = match command.as_slice() {
         [line] if call.settings.program(call.project(), line, folder).is_err() => {
+            // On Windows a backslash parts folders, unless a quote follows it.
+            let line = &if cfg!(windows) { with_literal_backslashes(line) } else { line.clone() };
             if let Some(operator) = shell_operator(line) {
                 let operator = operator.escape_default();
                 return Err(Failure::invalid(format!(

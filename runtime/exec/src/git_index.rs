@@ -41,16 +41,8 @@ impl IndexCopy {
             fs::copy(from, to).and_then(|_| File::options().write(true).open(to)?.set_modified(written)).ok()
         };
         copy(&index, &draft)?;
-        let mark = [
-            "-c",
-            "core.hooksPath=/dev/null",
-            "update-index",
-            "--no-split-index",
-            "--assume-unchanged",
-            "-z",
-            "--stdin",
-        ];
-        run(git().args(mark).env("GIT_INDEX_FILE", &draft), &tracked)?;
+        let mark = ["update-index", "--no-split-index", "--assume-unchanged", "-z", "--stdin"];
+        run(git_program::inert(checkout).args(mark).env("GIT_INDEX_FILE", &draft), &tracked)?;
         copy(&draft, &self.path).map(|()| Cover { path: index.into(), with: Covering::StandIn })
     }
 }

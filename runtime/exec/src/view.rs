@@ -13,6 +13,8 @@ use crate::run::Job;
 use crate::survey::{Closed, Closure};
 use crate::{RULES, scrub, toolchains};
 
+const DEEPEST_MODULE: u8 = 32;
+
 const MOST_LINKS: usize = 40;
 /// Never shown with `/`: the sandbox has its own, and the last holds the sockets of daemons.
 const OWN_FOLDERS: [&str; 4] = ["/proc", "/dev", "/sys", "/run"];
@@ -144,9 +146,7 @@ impl Builder<'_> {
         };
         if self.grant_at(&common) == Grant::Nothing && common.join("objects").is_dir() && common.join("HEAD").is_file()
         {
-            let modules =
-                fs::read_dir(common.join("modules")).into_iter().flatten().flatten().map(|entry| entry.path());
-            self.covers.extend(modules.chain([common.clone()]).map(|folder| scrubbed(&folder.join("config"))));
+            self.covers.extend(git_configurations(&common, DEEPEST_MODULE).iter().map(|file| scrubbed(file)));
             self.add(common, Grant::Read);
         }
     }
@@ -248,4 +248,19 @@ pub fn of(job: &Job<'_>) -> Result<Sight> {
     view.links.sort();
     view.links.dedup();
     Ok(Sight { view, covers: builder.covers, surveyed })
+}
+
+/// Of the git folder, and of its worktrees and submodules, whose names may have slashes.
+fn git_configurations(folder: &Path, levels: u8) -> Vec<PathBuf> {
+    let is_git_folder = folder.join("HEAD").is_file();
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let inside =
+        |entry: fs::DirEntry| match (entry.file_name().to_str(), entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            (Some("config" | "config.worktree"), false) => vec![entry.path()],
+            (name, true) if levels > 0 && (!is_git_folder || matches!(name, Some("modules" | "worktrees"))) => {
+                git_configurations(&entry.path(), levels - 1)
+            }
+            _ => Vec::new(),
+        };
+    entries.flat_map(inside).collect()
 }

@@ -170,7 +170,7 @@ pub fn keep_version(call: &Call<'_>, path: &WritePath, reason: Reason, bytes: &[
 pub fn keep_tree(path: &WritePath, tree: &Tree<'_>, extent: &Extent) -> Result<Kept> {
     keep(tree.call, path, Reason::Trash, extent.bytes, |place| {
         // This is the only copy, so its row must be on the disk before it moves.
-        DATABASE.read(|connection| connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)"))?;
+        DATABASE.flush()?;
         tree.move_to(place, extent)
     })
 }

@@ -129,8 +129,11 @@ fn respond(
     let adapter = ADAPTERS.iter().find(is_caller).unwrap_or(named);
     let (protocol, silence) = (&adapter.hooks, native.silence.clone().unwrap_or_default());
     let here = std::env::current_dir().ok();
-    let folder =
-        field(&payload, &protocol.folder).as_str().map(PathBuf::from).or_else(|| here.clone()).unwrap_or_default();
+    let folder = field(&payload, &protocol.folder)
+        .as_str()
+        .map(|folder| htx_core::project::joined(Path::new(""), folder))
+        .or_else(|| here.clone())
+        .unwrap_or_default();
     let project = find_project([
         named.hooks.root_variable.as_ref().and_then(std::env::var_os).map(PathBuf::from),
         here,
@@ -290,7 +293,7 @@ impl Hook<'_> {
         };
         let (store, project, action) = (&self.engine.store, &self.engine.project, format!("{} {call}", used.tool));
         let fingerprint = digest(format!("{}\0{}\0{action}", project.root.display(), self.adapter.id));
-        if store.spend_approval(&fingerprint)? {
+        if store.spend_approval(&fingerprint)?.is_some() {
             return Ok(None);
         }
         Ok(Some(store.request_approval(project, &fingerprint, &action, why)?.refusal().message))

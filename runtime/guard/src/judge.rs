@@ -1,7 +1,7 @@
 //! Asking the policy about each thing that an action would do, and keeping the strictest answer.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use htx_core::filter::{is_dependencies, name_of};
 use htx_core::policy::{Decision, Policy};
@@ -142,7 +142,8 @@ impl<'a> Judge<'a> {
         let real = tidy(&expand_tilde(folder, given));
         let is_disk = ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/"]
             .iter()
-            .any(|name| slashed(&real).starts_with(&format!("/dev/{name}")));
+            .any(|name| slashed(&real).starts_with(&format!("/dev/{name}")))
+            || given.replace('\\', "/").to_lowercase().starts_with("//./physicaldrive");
         if access == Access::Write && is_disk {
             self.object(Verdict::Deny, "disk-write", action(), "It would overwrite a disk.");
         } else if let Some(decision) = (access == Access::Write)
@@ -155,8 +156,9 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What the shell would make of `pattern`: the names that match it, or else itself.
-    pub(crate) fn glob(&self, folder: &Path, pattern: &str) -> Vec<String> {
+    /// What the shell would make of `pattern`: the names that match it, or else itself. Wildcards on Windows
+    /// ignore letter case and match a leading dot.
+    pub(crate) fn glob(&self, folder: &Path, pattern: &str, as_on_windows: bool) -> Vec<String> {
         let mut found = vec![String::new()];
         for part in pattern.split_inclusive('/') {
             let glob = part.trim_end_matches('/');
@@ -170,7 +172,11 @@ impl<'a> Judge<'a> {
             let matching = |start: &String| {
                 let names = entries(start).map(|entry| entry.file_name().to_string_lossy().into_owned());
                 let names = names.filter(|name| {
-                    (glob.starts_with('.') || !name.starts_with('.')) && fast_glob::glob_match(glob, name)
+                    if as_on_windows {
+                        fast_glob::glob_match(glob.to_lowercase(), name.to_lowercase())
+                    } else {
+                        (glob.starts_with('.') || !name.starts_with('.')) && fast_glob::glob_match(glob, name)
+                    }
                 });
                 names.map(|name| format!("{start}{name}{}", &part[glob.len()..])).collect::<Vec<_>>()
             };
@@ -263,7 +269,7 @@ impl<'a> Judge<'a> {
         let real = if is_link { tidy(&named) } else { resolve(&named).unwrap_or_else(|_| tidy(&named)) };
         let (root, action): (&PathBuf, _) = (&self.engine.project.root, format!("{verb} all of `{given}`"));
         let in_home = user_home().and_then(|home| real.strip_prefix(home).ok());
-        let is_scratch = in_home.map_or_else(
+        let is_scratch = in_home.filter(|_| !(cfg!(windows) && is_temporary(&real))).map_or_else(
             || is_temporary(&real),
             |within| {
                 within.iter().count() > 1
@@ -272,7 +278,7 @@ impl<'a> Judge<'a> {
         );
         if root.starts_with(&real)
             || user_home().is_some_and(|home| home.starts_with(&real))
-            || real.components().count() <= 2
+            || real.components().filter(|part| matches!(part, Component::Normal(_))).count() <= 1
         {
             self.object(
                 Verdict::Deny,

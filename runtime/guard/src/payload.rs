@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use htx_core::{Failure, Result};
-use htx_spec::hooks::{Action, NativeTool, Protocol};
+use htx_spec::hooks::{Action, Language, NativeTool, Protocol};
 use htx_spec::tool::Access;
 use serde_json::Value;
 
@@ -70,14 +70,16 @@ impl ToolUse {
             .and_then(|text| serde_json::from_str(text).ok())
             .filter(Value::is_object)
             .unwrap_or_else(|| given.clone());
-        let native = protocol.tools.get(tool).cloned().unwrap_or_default();
+        let mut native = protocol.tools.get(tool).cloned().unwrap_or_default();
         let mut subjects: Vec<_> = native.on.iter().flat_map(|key| strings(&input[key])).collect();
         let patch = native.patch.as_ref().and_then(|key| input.as_str().or(input[key].as_str()));
         subjects.extend(patch.into_iter().flat_map(patched_paths));
         match native.does {
             Action::Other => subjects = path_like(&input),
             // Each word of a list is one argument.
-            Action::Shell if subjects.len() > 1 => subjects = vec![htx_spec::commands::shell_line(&subjects)],
+            Action::Shell if subjects.len() > 1 => {
+                (subjects, native.language) = (vec![htx_spec::commands::shell_line(&subjects)], Language::Bash)
+            }
             _ => {}
         }
         Ok(Self { tool: tool.to_owned(), input, native, subjects })
@@ -93,7 +95,8 @@ impl ToolUse {
 
     /// Where a command runs, when the assistant is in `folder`.
     pub fn folder(&self, folder: &Path) -> std::path::PathBuf {
-        self.text(self.native.folder.as_ref()).map_or_else(|| folder.to_owned(), |own| folder.join(own))
+        self.text(self.native.folder.as_ref())
+            .map_or_else(|| folder.to_owned(), |own| htx_core::project::joined(folder, own))
     }
 
     pub fn judge(&self, judge: &mut Judge<'_>, folder: &Path) -> Result<()> {
@@ -111,7 +114,7 @@ impl ToolUse {
             .any(|word| self.tool.to_lowercase().contains(word));
         for subject in self.subjects.iter().chain(&everywhere) {
             match action {
-                Action::Shell => judge.command_line(subject, &self.folder(folder)),
+                Action::Shell => judge.command_line(subject, self.native.language, &self.folder(folder)),
                 Action::Write => judge.path(folder, subject, Access::Write),
                 Action::Other if seems_to_write => judge.path(folder, subject, Access::Write),
                 Action::Search => {
@@ -124,7 +127,7 @@ impl ToolUse {
                     );
                 }
                 Action::Read | Action::List | Action::Other => {
-                    judge.glob(folder, subject).iter().for_each(|path| judge.path(folder, path, Access::Read))
+                    judge.glob(folder, subject, false).iter().for_each(|path| judge.path(folder, path, Access::Read))
                 }
                 Action::Plan => {}
             }

@@ -28,6 +28,8 @@ fn mask<'a>(texts: impl IntoIterator<Item = &'a mut String>) -> Result<Option<St
             ));
         }
         was_masked |= redact_in_place(text, Rules::All);
+        let masked = htx_core::secrets::passwords::mask_plain_ones(text);
+        was_masked |= std::mem::replace(text, masked) != *text;
     }
     Ok(was_masked.then(|| "A secret was masked before storing.".to_owned()))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use htx_core::{Engine, Envelope, Failure, Media, Origin, Outcome, Progress, Request, Settings, builtin};
+use htx_core::{Code, Engine, Envelope, Failure, Media, Origin, Outcome, Progress, Request, Settings, builtin};
 use htx_spec::tool::Effect;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, GetPromptRequestParams,
@@ -108,8 +108,14 @@ impl Server {
         request: &Request,
         call: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-    ) -> CallToolResponse {
-        let result = |envelope: &Envelope| self.result(request, envelope);
+    ) -> Result<CallToolResponse, ErrorData> {
+        // The protocol has an error of its own for a tool that does not exist.
+        let result = |envelope: &Envelope| match &envelope.error {
+            Some(message) if envelope.data["code"] == json!(Code::UnknownTool) => {
+                Err(ErrorData::invalid_params(message.clone(), Some(envelope.data.clone())))
+            }
+            _ => Ok(self.result(request, envelope)),
+        };
         // A workflow can ask about each of its steps in turn.
         loop {
             let confirmation = match self.run(request).await {
@@ -122,7 +128,7 @@ impl Server {
                 Answer::Declined => refusal
                     .warnings
                     .push("The question was declined. If the user did that, do not ask again.".to_owned()),
-                Answer::AskAndRepeat(question) => return (*question).into(),
+                Answer::AskAndRepeat(question) => return Ok((*question).into()),
                 Answer::Yes => match self.engine.store.approve(&confirmation.id) {
                     Ok(_) => continue,
                     Err(failure) => refusal = failure.into(),
@@ -259,7 +265,7 @@ impl ServerHandler for Server {
         if self.engine.catalog.find(&request.tool).is_none_or(|tool| !tool.only_reads()) {
             self.wrote.notify_waiters();
         }
-        response.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))
+        response.unwrap_or_else(|| Err(ErrorData::internal_error("The call was cancelled.", None)))
     }
 
     async fn list_resources(

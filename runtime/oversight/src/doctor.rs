@@ -98,7 +98,9 @@ fn in_project(engine: &Engine, notes: &mut Vec<String>) -> Vec<Problem> {
     }
     let trust = engine.store.trust(&engine.project);
     let disabled = settings.disabled_programs(&engine.project);
-    problems.extend(disabled.iter().map(|failure| problem(&failure.message, "Until then, that entry is disabled.")));
+    problems.extend(disabled.iter().map(|failure| {
+        problem(&failure.message, "Install the program, or take its entry out. Until then it is disabled.")
+    }));
     match htx_exec::gaps::needs_trust(&settings) {
         Ok(None) => {}
         Ok(Some(gap)) if trust.is_pinned(&gap) == Ok(true) => notes.push(format!("Note: {gap}.")),

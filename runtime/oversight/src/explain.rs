@@ -6,6 +6,7 @@ use htx_core::policy::Decision;
 use htx_core::project::{expand_tilde, resolve};
 use htx_core::{Code, Engine, Failure, Result};
 use htx_guard::Judge;
+use htx_spec::hooks::Language;
 use htx_spec::tool::Access;
 
 pub struct Explained {
@@ -36,6 +37,6 @@ pub fn path(engine: &Engine, here: &Path, path: &str) -> Result<Vec<Explained>> 
         .collect()
 }
 
-pub fn command(engine: &Engine, here: &Path, line: &str) -> Result<Vec<Explained>> {
-    Ok(vec![ask(engine, "run", |judge| judge.command_line(line, here))?])
+pub fn command(engine: &Engine, here: &Path, line: &str, language: Language) -> Result<Vec<Explained>> {
+    Ok(vec![ask(engine, "run", |judge| judge.command_line(line, language, here))?])
 }

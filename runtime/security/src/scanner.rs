@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use htx_core::filter::is_dependencies;
 use htx_core::secrets::changes::{self, Changes};
@@ -17,6 +18,7 @@ use crate::{Handlers, SecretFinding, SecretScanner, SecretScannerInput, SecretSc
 struct Scan {
     findings: Vec<Finding>,
     files: usize,
+    visited: Vec<ReadPath>,
     warnings: Vec<String>,
 }
 
@@ -25,7 +27,7 @@ impl SecretScanner for Handlers {
         let baseline = input.baseline.as_ref().map_or_else(|| Baseline::of_project(call), Baseline::load)?;
         let baseline_file = input.baseline.as_ref().map_or(DEFAULT_BASELINE, ReadPath::shown);
         let updated = input.update_baseline.then(|| call.writable(baseline_file)).transpose()?;
-        let Scan { mut findings, files, mut warnings } = scan(call, &input)?;
+        let Scan { mut findings, files, mut warnings, .. } = scan(call, &input)?;
         let mut accepted = findings.extract_if(.., |finding| baseline.accepts(finding)).count();
         if let Some(file) = &updated {
             file.replace(baseline.with(&findings).as_bytes())?;
@@ -95,7 +97,11 @@ fn scan(call: &Call<'_>, input: &SecretScannerInput) -> Result<Scan> {
             "The project is not in a git repository. Leave out `staged` and `history`.",
         ));
     }
-    let in_git = |changes| changes::scan(call, git_program::command(&project.root), changes, target.shown());
+    let in_git = |changes| {
+        let mut git = git_program::command(&project.root);
+        git.envs(index_of_hook(call).map(|index| ("GIT_INDEX_FILE", index)));
+        changes::scan(call, git, changes, target.shown())
+    };
     let mut scan = if input.staged {
         Scan { findings: in_git(Changes::Staged)?, ..Scan::default() }
     } else {
@@ -119,13 +125,22 @@ fn scan(call: &Call<'_>, input: &SecretScannerInput) -> Result<Scan> {
     Ok(scan)
 }
 
+/// `git commit -a` and `git commit FILE` show their hooks an index of their own.
+fn index_of_hook(call: &Call<'_>) -> Option<PathBuf> {
+    let named = std::env::var_os("GIT_INDEX_FILE").filter(|_| call.request.door == "cli")?;
+    Some(call.project().checkout()?.join(named)).filter(|index| index.is_file())
+}
+
 fn scan_files(call: &Call<'_>, target: &ReadPath) -> Result<Scan> {
-    let visit = |scan: &mut Scan, file: ReadPath| match findings::in_file(call, &file, &mut scan.findings) {
-        Ok(was_text) => scan.files += usize::from(was_text),
-        Err(failure) => scan.warnings.push(format!("Not scanned. {failure}")),
+    let visit = |scan: &mut Scan, file: ReadPath| {
+        match findings::in_file(call, &file, &mut scan.findings) {
+            Ok(was_text) => scan.files += usize::from(was_text),
+            Err(failure) => scan.warnings.push(format!("Not scanned. {failure}")),
+        }
+        scan.visited.push(file);
     };
     let (walked, unwalked) = std::thread::scope(|scope| {
-        let unwalked = scope.spawn(|| tracked_but_skipped(call, target));
+        let unwalked = scope.spawn(|| known_to_git(call, target));
         (
             target.walk(
                 call,
@@ -137,9 +152,14 @@ fn scan_files(call: &Call<'_>, target: &ReadPath) -> Result<Scan> {
             unwalked.join(),
         )
     });
-    let mut all = Scan::default();
-    unwalked.unwrap_or_default().into_iter().for_each(|file| visit(&mut all, file));
-    for scan in walked? {
+    let (mut all, walked) = (Scan::default(), walked?);
+    let visited: HashSet<_> = walked.iter().flat_map(|scan| &scan.visited).map(ReadPath::shown).collect();
+    let missed = unwalked.unwrap_or_default().into_iter().filter(|path| !visited.contains(path.as_str()));
+    let missed = missed.filter_map(|path| call.scannable(&path).ok());
+    missed
+        .filter(|file| file.real().symlink_metadata().is_ok_and(|found| found.is_file()))
+        .for_each(|file| visit(&mut all, file));
+    for scan in walked {
         all.findings.extend(scan.findings);
         all.warnings.extend(scan.warnings);
         all.files += scan.files;
@@ -150,16 +170,12 @@ fn scan_files(call: &Call<'_>, target: &ReadPath) -> Result<Scan> {
 }
 
 /// What git tracks is published, also where an ignore rule or a dependency folder hides it from the walk.
-fn tracked_but_skipped(call: &Call<'_>, target: &ReadPath) -> Vec<ReadPath> {
+fn known_to_git(call: &Call<'_>, target: &ReadPath) -> Vec<String> {
     if !target.real().is_dir() || call.project().checkout().is_none() {
         return Vec::new();
     }
-    let mut git = git_program::reading(target.real());
-    git.args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
-    git.args(["-x", "node_modules", "-x", ".venv"])
-        .args(target.real().join(".ignore").is_file().then_some("--exclude-from=.ignore"));
-    let listed = git_program::run(call, &mut git, b"").unwrap_or_default();
-    let files =
-        listed.split_terminator('\0').filter_map(|path| call.scannable(&format!("{}/{path}", target.shown())).ok());
-    files.filter(|file| file.real().symlink_metadata().is_ok_and(|found| found.is_file())).collect()
+    let tracked = git_program::output(git_program::reading(target.real()).args(["ls-files", "-z", "--cached"]));
+    let folder =
+        Some(target.shown()).filter(|folder| *folder != ".").map(|folder| format!("{folder}/")).unwrap_or_default();
+    tracked.iter().map(|path| format!("{folder}{path}")).collect()
 }

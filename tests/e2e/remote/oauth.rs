@@ -102,7 +102,7 @@ fn consent_needs_the_owner_and_exactly_what_was_registered() {
     assert_has(page.header("content-security-policy"), "frame-ancestors 'none'");
     for wrong in [
         ("redirect_uri", "https://client.example/back"),
-        ("redirect_uri", "http://127.0.0.1:10/back"),
+        ("redirect_uri", "http://127.0.0.2:9/back"),
         ("code_challenge_method", "plain"),
         ("code_challenge", ""),
         ("response_type", "token"),

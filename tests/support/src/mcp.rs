@@ -128,6 +128,15 @@ impl Mcp {
         result["structuredContent"]["error"].as_str().unwrap().to_owned()
     }
 
+    /// What is said of a tool that must not exist.
+    #[track_caller]
+    pub fn unknown(&mut self, tool: &str) -> String {
+        let id = self.start("tools/call", json!({"name": tool}));
+        let error = self.reply_to(id)["error"].take();
+        assert_eq!((&error["code"], &error["data"]["code"]), (&json!(-32602), &json!("unknown_tool")), "{error}");
+        error["message"].as_str().unwrap().to_owned()
+    }
+
     pub fn close_input(&mut self) {
         self.input = None;
     }

@@ -78,7 +78,7 @@ pub fn protections(project: &Project) -> Vec<PathRule> {
     let linked = settings.clone().map(|text| project.root.join(text.trim_start_matches("**/")));
     let linked = exactly(linked.filter(|path| path.parent().is_some_and(Path::is_symlink) || path.is_symlink()));
     let settings = settings.flat_map(|text| Pattern::readings(project, text)).chain(linked).collect();
-    let hooks = exactly(git_program::hooks_folder(project).into_iter().chain(project.git_common_dir()));
+    let hooks = exactly(git_program::outlying_files(project).into_iter().flatten().chain(project.git_common_dir()));
     let protect = |rule, reason, patterns| PathRule::new(Code::Protected, rule, reason, patterns);
     let mut rules = vec![
         protect("assistant-settings", "An assistant's hooks, permissions and servers decide what it may do.", settings),

@@ -11,6 +11,16 @@ pub fn is_name(word: &str) -> bool {
 
 /// For a log, where masking too much costs little.
 pub fn mask(line: &str) -> String {
+    mask_named(line, is_name)
+}
+
+/// For text that is kept for its meaning, where `cache_key=user` must stay.
+pub fn mask_plain_ones(text: &str) -> String {
+    let is_password = |word: &str| NAMES[..3].iter().any(|name| word.to_ascii_lowercase().ends_with(name));
+    text.split_inclusive('\n').map(|line| mask_named(line, is_password)).collect()
+}
+
+fn mask_named(line: &str, is_name: fn(&str) -> bool) -> String {
     let (mut previous, has_client) = ("", ["mysql", "mariadb", "sshpass"].iter().any(|client| line.contains(client)));
     let mask_word = |piece| {
         let word = str::trim_end(piece);

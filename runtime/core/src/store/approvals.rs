@@ -15,6 +15,11 @@ pub struct Approval {
     pub question: String,
 }
 
+/// One line of a question, as a person sees it.
+pub fn as_asked(line: &str) -> String {
+    crate::secrets::redact(&text::one_line(line), crate::secrets::Rules::KnownFormats).into_owned()
+}
+
 impl Store {
     /// Records that `action` waits for approval. Asking again gives the same id.
     pub fn request_approval(
@@ -24,9 +29,7 @@ impl Store {
         action: &str,
         reason: &str,
     ) -> Result<Confirmation> {
-        let question =
-            format!("{}\n{}", text::one_line(reason), text::one_line(&text::shorten(action, LONGEST_QUESTION)));
-        let question = crate::secrets::redact(&question, crate::secrets::Rules::KnownFormats).into_owned();
+        let question = format!("{}\n{}", as_asked(reason), as_asked(&text::shorten(action, LONGEST_QUESTION)));
         let fresh_id = random_id(4)?;
         let id = self.database.write(|connection| {
             connection.execute("DELETE FROM approvals WHERE expires < ?", [now()])?;
@@ -68,10 +71,11 @@ impl Store {
         })
     }
 
-    /// Whether the call was approved, which it then no longer is.
-    pub fn spend_approval(&self, fingerprint: &str) -> Result<bool> {
-        let spend = "DELETE FROM approvals WHERE fingerprint = ? AND approved AND expires >= ?";
-        self.database.write(|connection| Ok(connection.execute(spend, params![fingerprint, now()])? > 0))
+    /// The question that a person agreed to, if the call was approved, which it then no longer is.
+    pub fn spend_approval(&self, fingerprint: &str) -> Result<Option<String>> {
+        let spend = "DELETE FROM approvals WHERE fingerprint = ? AND approved AND expires >= ? RETURNING question";
+        self.database
+            .write(|connection| connection.query_row(spend, params![fingerprint, now()], |row| row.get(0)).optional())
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::home;
 use crate::place::Folder;
@@ -21,6 +21,12 @@ pub struct Schema {
     pub migrations: &'static [&'static str],
     /// Whether a commit must survive a power cut, and not only a killed process.
     pub durable: bool,
+}
+
+impl Schema {
+    fn synchronous(&self) -> &'static str {
+        if self.durable { "FULL" } else { "NORMAL" }
+    }
 }
 
 pub struct Database {
@@ -52,9 +58,25 @@ impl Database {
         })
     }
 
+    /// Makes all that is committed survive a power cut. A checkpoint would not while another process reads.
+    pub fn flush(&self) -> Result<()> {
+        self.read(|connection| {
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            connection.pragma_update(None, "user_version", version(connection)? as i64)?;
+            connection.pragma_update(None, "synchronous", self.schema.synchronous())
+        })
+    }
+
     fn failure(&self, error: &rusqlite::Error) -> Failure {
         let path = home().unwrap_or_default().join(self.schema.file);
-        let next_step = "Check that its disk is writable and has room. If the file is damaged, move it away.";
+        let next_step = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                "It is damaged. Restore it, or move it away with its -wal and -shm files to start afresh."
+            }
+            Some(ErrorCode::DatabaseBusy) => "Another program holds it. Close that, and try again.",
+            Some(ErrorCode::DiskFull) => "Free some space on its disk, and try again.",
+            _ => "Check that its disk is writable and has room.",
+        };
         Failure::new(Code::Storage, format!("Cannot use `{}`: {error}. {next_step}", path.display()))
     }
 
@@ -83,9 +105,7 @@ impl Database {
             let message = format!("`{}` was written by a newer htx. Upgrade htx to use it.", path.display());
             return Err(Failure::new(Code::Storage, message));
         }
-        connection
-            .pragma_update(None, "synchronous", if self.schema.durable { "FULL" } else { "NORMAL" })
-            .map_err(sql)?;
+        connection.pragma_update(None, "synchronous", self.schema.synchronous()).map_err(sql)?;
         Ok(connection)
     }
 
@@ -121,7 +141,7 @@ pub fn is_locked(name: &str) -> bool {
 /// The folder `name` in the private home.
 pub fn folder(name: &str) -> Result<Folder> {
     let path = private_folder(name)?;
-    dunce::canonicalize(&path).and_then(|real| Folder::open(&real)).map_err(Failure::io("open", path.display()))
+    crate::project::real_path(&path).and_then(|real| Folder::open(&real)).map_err(Failure::io("open", path.display()))
 }
 
 fn private_folder(name: &str) -> Result<PathBuf> {

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use approvals::Approval;
+pub(crate) use approvals::as_asked;
 pub use audit::{Brief, Logged, Query, Record, Usage, Verdict};
 pub use database::{Database, Schema, folder, is_locked, lock_file};
 pub use trust::{Subject, Trust};

@@ -116,7 +116,7 @@ fn authorize(
     }
     let names: Vec<_> = selection.paths().map(|path| repository.shown(path)).collect();
     let then: String = commands[1..].iter().map(|argv| format!(", then run `{}`", argv.join(" "))).collect();
-    call.confirm(format!(
+    call.confirm_exactly(format!(
         "Commit {} on {current} ({}){then}?",
         counted(names.len(), "file"),
         shorten(&names.join(", "), 600)
@@ -126,11 +126,15 @@ fn authorize(
 fn publish(repository: &Repository<'_>, input: &CommitterInput, tag: Option<&str>) -> Result<()> {
     if let Some(tag) = tag {
         let text = input.tag_message.clone().unwrap_or_else(|| format!("Release {tag}"));
-        repository.git(&["tag", "--annotate", "--cleanup=whitespace", "--file=-", tag], &text)?;
+        repository
+            .git(&["--no-literal-pathspecs", "tag", "--annotate", "--cleanup=whitespace", "--file=-", tag], &text)?;
     }
     if let Some(branch) = &input.branch {
         let (branch, tag) = (format!("HEAD:refs/heads/{branch}"), tag.map(|tag| format!("refs/tags/{tag}")));
-        repository.git(&[&["push", "origin", &branch][..], tag.as_deref().as_slice()].concat(), "")?;
+        repository.git(
+            &[&["--no-literal-pathspecs", "push", "origin", &branch][..], tag.as_deref().as_slice()].concat(),
+            "",
+        )?;
     }
     Ok(())
 }

@@ -64,7 +64,9 @@ pub fn commit(
     git(&["--no-literal-pathspecs", "commit", "--quiet", "--cleanup=whitespace", "--file=-"], message)?;
 
     let listed = repository.git(&["diff-tree", "--root", "-r", "--no-commit-id", "--name-only", "-z", "HEAD"], "")?;
-    let reset = repository.git(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"], &listed);
+    // A hook may have taken every change back, and with no path git would reset all that the user has staged.
+    let paths = listed.clone() + &nul_separated(selection.paths());
+    let reset = repository.git(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"], &paths);
     let warning = reset.err().map(|failure| {
         format!("The commit is made, but git's index still has the old files: run `git reset` on them. {failure}")
     });

@@ -62,7 +62,7 @@ impl<'a> Repository<'a> {
             job(&mut library).inspect(|_| library.memory.keep())
         };
         match memory::Memory::take(self.checkout).and_then(by_library) {
-            Err(failure) if failure.code == Code::Git => job(&mut program::Program::open(self.checkout)?),
+            Err(failure) if failure.code == Code::Git => job(&mut program::Program::open(self.checkout)),
             result => result,
         }
     }

@@ -4,37 +4,30 @@ use std::path::Path;
 use std::process::Output;
 use std::sync::Arc;
 
-use htx_core::{Code, Failure, Result, git_program, text};
+use htx_core::git_program::Configured;
+use htx_core::{Code, Failure, Result, text};
 
 use super::{Change, LARGEST_DIFFED, Reader, Stage, is_in_scope};
 
 pub struct Program<'a> {
     checkout: &'a Path,
     /// Settings that switch off each program that the repository's configuration would start.
-    overrides: Vec<(String, String)>,
+    settings: Configured,
 }
 
 impl<'a> Program<'a> {
-    pub fn open(checkout: &'a Path) -> Result<Self> {
-        let mut overrides = vec![
-            ("core.fsmonitor".to_owned(), "false".to_owned()),
-            ("core.quotePath".to_owned(), "false".to_owned()),
-            ("core.bigFileThreshold".to_owned(), LARGEST_DIFFED.to_string()),
-            ("diff.autoRefreshIndex".to_owned(), "false".to_owned()),
-        ];
-        let keys = Self { checkout, overrides: Vec::new() }.names(&["config", "-z", "--name-only", "--list"])?;
-        overrides.extend(keys.into_iter().filter(|key| key.starts_with("filter.")).map(|key| (key, String::new())));
-        Ok(Self { checkout, overrides })
+    pub fn open(checkout: &'a Path) -> Self {
+        let settings = Configured::switched_off(checkout, |_| true).with(&[
+            ("core.quotePath", "false"),
+            ("core.bigFileThreshold", &LARGEST_DIFFED.to_string()),
+            ("diff.autoRefreshIndex", "false"),
+        ]);
+        Self { checkout, settings }
     }
 
     fn output(&self, arguments: &[&str]) -> Result<Output> {
-        let mut git = git_program::command(self.checkout);
-        git.env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .env("GIT_CONFIG_COUNT", self.overrides.len().to_string());
-        for (index, (key, value)) in self.overrides.iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
+        let mut git = self.settings.command(self.checkout);
+        git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         git.args(arguments).output().map_err(|error| {
             Failure::new(
                 Code::Git,

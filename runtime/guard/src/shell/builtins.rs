@@ -22,12 +22,10 @@ impl Shell<'_, '_> {
         let texts: Vec<_> =
             call.operands.iter().filter(|word| !word.is_possible).map(|word| word.text.as_str()).collect();
         match (call.name.as_str(), texts.as_slice()) {
-            ("cd" | "pushd", _) => self.change_folder(
-                &call
-                    .operands
-                    .first()
-                    .map_or_else(|| Word::of(std::env::var("HOME").unwrap_or_default()), |to| (*to).clone()),
-            ),
+            ("cd" | "pushd", _) => {
+                let home = Word::of(self.inherited("HOME").unwrap_or_default());
+                self.change_folder(call.operands.first().copied().unwrap_or(&home))
+            }
             ("mkdir", folders) => self
                 .made
                 .extend(folders.iter().map(|folder| (self.absolute(folder), Stream::default())).collect::<Vec<_>>()),
@@ -48,13 +46,13 @@ impl Shell<'_, '_> {
             }
             ("which" | "command" | "type" | "realpath" | "readlink", [name]) => return said((*name).to_owned()),
             ("dirname", [path]) if !path.contains(UNKNOWN) => return said(format!("{path}/..")),
-            ("pwd", _) if !self.state.is_lost => return said(self.state.folder.display().to_string()),
+            ("pwd", _) if !self.state.is_lost => return said(self.inherited("PWD")?),
             ("git", []) if call.has("--show-toplevel") => {
                 return said(self.judge.engine.project.root.display().to_string());
             }
             ("mktemp", _) => return said(std::env::temp_dir().join("made-by-mktemp").display().to_string()),
             ("ls", []) if call.has("-a -A") => {
-                let names = self.judge.glob(&self.state.folder, ".*");
+                let names = self.judge.glob(&self.state.folder, ".*", false);
                 return Some(Stream::listing(names));
             }
             ("git", _) if call.has("--others -o") && call.role == Role::Names => {

@@ -38,6 +38,10 @@ impl Shell<'_, '_> {
             .first()
             .filter(|script| !["-", "/dev/stdin"].contains(&script.text.as_str()) && !call.has("-s"));
         let is_stated = stated.is_some();
+        // A rule about `./deploy.sh` also holds for `sh deploy.sh`.
+        if !is_stated && script.is_some() && call.role != Role::Evaluates {
+            self.by_command_rules(call.rest);
+        }
         let code = match (stated, script) {
             _ if call.role == Role::Evaluates => Some(call.operands.iter().fold(Word::default(), |all, word| Word {
                 text: format!("{} {}", all.text, word.text),
@@ -71,13 +75,17 @@ impl Shell<'_, '_> {
         })
     }
 
+    /// Whether there is nothing in `code` to follow. If something would run all the same, that is objected to.
+    pub(super) fn is_unknown_code(&mut self, code: &Word) -> bool {
+        let is_blank = code.text.trim_matches(|letter: char| letter.is_whitespace() || letter == UNKNOWN).is_empty();
+        if (is_download(code) || is_blank) && code.text.contains(UNKNOWN) {
+            self.unknown_code(code, "Running generated shell code".to_owned());
+        }
+        is_download(code) || is_blank
+    }
+
     pub(super) fn shell_code(&mut self, code: &Word, arguments: &[&Word], input: &Stream) -> Stream {
-        if is_download(code)
-            || code.text.trim_matches(|letter: char| letter.is_whitespace() || letter == UNKNOWN).is_empty()
-        {
-            if code.text.contains(UNKNOWN) {
-                self.unknown_code(code, "Running generated shell code".to_owned());
-            }
+        if self.is_unknown_code(code) {
             return Stream::default();
         }
         arguments.iter().enumerate().for_each(|(index, word)| self.set(&(index + 1).to_string(), (*word).clone()));

@@ -5,13 +5,17 @@ mod code;
 mod find;
 mod invocation;
 mod programs;
+pub mod windows;
 mod words;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use htx_spec::commands::program_name;
+use htx_spec::hooks::Language;
 use htx_spec::tool::Access;
 use tree_sitter::{Node, Parser};
+use windows::syntax::Dialect;
 use words::Word;
 
 use crate::Judge;
@@ -52,8 +56,20 @@ struct Shell<'j, 'a> {
 }
 
 impl Judge<'_> {
-    pub fn command_line(&mut self, line: &str, folder: &Path) {
-        Shell::new(self, folder).script(line, &Stream::default());
+    pub fn command_line(&mut self, line: &str, language: Language, folder: &Path) {
+        let (mut shell, input) = (Shell::new(self, folder), Stream::default());
+        let is_powershell = match language {
+            Language::Platform => cfg!(windows),
+            Language::Preferred => {
+                cfg!(windows) && std::env::var("SHELL").ok().is_none_or(|own| program_name(&own).starts_with('p'))
+            }
+            stated => stated == Language::Powershell,
+        };
+        if is_powershell {
+            shell.windows_script(line, Dialect::PowerShell, &input)
+        } else {
+            shell.script(line, &input)
+        };
     }
 
     /// Judges a program that starts with no shell. Returns each program that the words name to be run, with its folder.
@@ -99,15 +115,23 @@ impl<'j, 'a> Shell<'j, 'a> {
         // The shell joins continued lines before it splits words, and the grammar does not.
         let source = source.replace("\\\n", "").replace(htx_spec::commands::UNKNOWN, "${HTX_UNKNOWN}");
         let Some(tree) = (source.len() <= LONGEST_LINE).then(|| self.parser.parse(&source, None)).flatten() else {
-            self.judge.cannot_tell("This command".to_owned(), "It is over 1 MB. Write files with the edit tool.");
-            return Stream::default();
+            return self.too_long();
         };
         let output = self.run(tree.root_node(), &source, input, &[]);
         if tree.root_node().has_error() {
-            self.judge
-                .cannot_tell("This command".to_owned(), "It cannot be read as shell. Split it into simpler commands.");
+            self.unreadable();
         }
         output
+    }
+
+    fn too_long(&mut self) -> Stream {
+        self.judge.cannot_tell("This command".to_owned(), "It is over 1 MB. Write files with the edit tool.");
+        Stream::default()
+    }
+
+    fn unreadable(&mut self) {
+        self.judge
+            .cannot_tell("This command".to_owned(), "It cannot be read as shell. Split it into simpler commands.");
     }
 
     /// Runs `job` one level deeper, unless the line is past all reason.
@@ -286,7 +310,7 @@ impl<'j, 'a> Shell<'j, 'a> {
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
-        htx_core::project::tidy(&self.state.folder.join(path))
+        htx_core::project::tidy(&htx_core::project::joined(&self.state.folder, path))
     }
 
     /// Judges one use of a file. One that a command only might be given is a question, not a refusal.

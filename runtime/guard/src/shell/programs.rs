@@ -1,5 +1,7 @@
 //! What one program would do with its arguments, by its entry in `spec/rules/programs.toml`.
 
+use std::path::Path;
+
 use htx_core::builtin::PROGRAMS;
 use htx_core::filter::name_of;
 use htx_spec::commands::{Parsed, Role, UNKNOWN, has_word};
@@ -7,6 +9,7 @@ use htx_spec::permissions::Verdict;
 use htx_spec::tool::Access;
 
 use super::invocation::{Invocation, UNSHOWN_FILES};
+use super::windows::syntax::Dialect;
 use super::words::Word;
 use super::{Shell, Stream};
 use crate::judge::{Search, fits_any};
@@ -14,19 +17,27 @@ use crate::judge::{Search, fits_any};
 /// What changes a checkout or its history without naming a file.
 const CHANGING_GIT: &str = "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch update-ref";
 
+fn running(argv: &[Word]) -> String {
+    format!("Running `{}`", argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "))
+}
+
 impl Shell<'_, '_> {
-    pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
-        let Some(program) = argv.first() else { return Stream::default() };
-        self.invoked.push((program.text.clone(), self.state.folder.clone()));
-        let line = || format!("Running `{}`", argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
-        if name_of(&program.text).contains(UNKNOWN) {
-            self.unknown_code(program, line());
-        }
+    pub(super) fn by_command_rules(&mut self, argv: &[Word]) {
         if let Some(decision) =
             self.judge.policy.command(&argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>())
         {
-            self.judge.note(decision, line);
+            self.judge.note(decision, || running(argv));
         }
+    }
+
+    pub(super) fn invoke(&mut self, argv: &[Word], input: &Stream) -> Stream {
+        let Some(program) = argv.first() else { return Stream::default() };
+        self.invoked.push((program.text.clone(), self.state.folder.clone()));
+        let line = || running(argv);
+        if name_of(&program.text).contains(UNKNOWN) {
+            self.unknown_code(program, line());
+        }
+        self.by_command_rules(argv);
         if let Some(script) =
             self.made.get(&self.absolute(&program.text)).filter(|_| program.text.contains('/')).cloned()
         {
@@ -105,6 +116,8 @@ impl Shell<'_, '_> {
             Role::Feeds => return Some(self.fed(call, input)),
             Role::Finds => return Some(self.find(&argv[1..])),
             Role::Evaluates | Role::Shell | Role::Interpreter => return self.code(call, input),
+            Role::Powershell => return Some(self.windows_shell(&argv[1..], Dialect::PowerShell, input)),
+            Role::Cmd => return Some(self.windows_shell(&argv[1..], Dialect::Cmd, input)),
             Role::Names if call.known.role == Role::Searches && call.recurses() => {
                 let starts = files.iter().map(|file| file.text.as_str()).chain(files.is_empty().then_some("."));
                 let names =
@@ -121,6 +134,7 @@ impl Shell<'_, '_> {
                 self.judge.stash(call.has("-u -a --include-untracked --all"))
             }
             Role::Searches => self.search(call),
+            Role::Compares | Role::Stages => self.pending(call),
             Role::Writes => files.iter().for_each(|file| self.touch(file, Access::Write)),
             Role::Removes => {
                 for file in files {
@@ -194,6 +208,39 @@ impl Shell<'_, '_> {
         }
     }
 
+    /// `git diff` and `git add` reach the files in a folder without naming them.
+    fn pending(&mut self, call: &Invocation<'_>) {
+        self.mentions(call);
+        let named: Vec<_> =
+            call.files().iter().map(|file| file.text.as_str()).filter(|path| self.absolute(path).exists()).collect();
+        let (stages, whole) =
+            (call.role == Role::Stages, htx_core::project::slashed(&self.judge.engine.project.root).into_owned());
+        // A range of commits leaves the working tree out.
+        let takes_all = named.is_empty()
+            && if stages {
+                call.has("-A --all")
+            } else {
+                !call.files().iter().any(|word| word.text.contains([':', '.']))
+            };
+        let folder = &self.state.folder;
+        let mut starts = named.into_iter().chain(takes_all.then_some(whole.as_str()));
+        match starts
+            .find_map(|start| self.judge.pending_denial(folder, start, stages))
+            .filter(|_| !self.judge.is_confined)
+        {
+            Some((path, decision)) if stages => {
+                let reason = format!("{} Put it in .gitignore, or name the files to add.", decision.reason);
+                self.judge.object(Verdict::Ask, &decision.rule, format!("Adding `{path}` to git"), &reason);
+            }
+            Some((path, decision)) => {
+                let reason =
+                    format!("{} Name the files to compare, or use git-diff, which skips such files.", decision.reason);
+                self.judge.object(Verdict::Deny, &decision.rule, format!("A diff that would show `{path}`"), &reason);
+            }
+            None => {}
+        }
+    }
+
     fn search(&mut self, call: &Invocation<'_>) {
         let search = call.search();
         let here = [&Word::of(".")];
@@ -216,7 +263,7 @@ impl Shell<'_, '_> {
         let target = file.all_of.as_ref().unwrap_or(&file.text);
         let last = name_of(target.trim_end_matches('/'));
         let is_vague = last == UNKNOWN.to_string()
-            || (self.state.is_lost && !target.starts_with('/') && [".", ".."].contains(&last));
+            || (self.state.is_lost && !Path::new(target).has_root() && [".", ".."].contains(&last));
         if !recurses || file.is_possible || target.is_empty() || file.makers.iter().any(|maker| maker == "find") {
             return;
         }
@@ -228,7 +275,7 @@ impl Shell<'_, '_> {
     }
 
     /// A temporary folder that has nothing to do with the project or the home.
-    fn is_scratch(&self, folder: &std::path::Path) -> bool {
+    fn is_scratch(&self, folder: &Path) -> bool {
         let mut kept =
             [self.judge.engine.project.root.clone()].into_iter().chain(htx_core::project::user_home().map(Into::into));
         htx_core::project::is_temporary(&folder.join("x"))
@@ -256,7 +303,8 @@ impl Shell<'_, '_> {
             .rposition(|file| !file.is_possible)
             .map(|last| (call.files()[last], &call.files()[..last]));
         let Some((destination, sources)) = named.or(last) else { return };
-        let is_remote = |file: &Word| file.text.split_once(':').is_some_and(|(host, _)| !host.contains('/'));
+        let is_remote =
+            |file: &Word| file.text.split_once(':').is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'));
         for source in sources {
             if call.role == Role::Moves {
                 self.alter(source, self.absolute(&source.text).is_dir(), "Moving");
@@ -335,12 +383,12 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn change_folder(&mut self, to: &Word) {
-        let folder = self.absolute(&to.text);
-        self.state.is_lost = to.text.contains(UNKNOWN) || (self.state.is_lost && !to.text.starts_with('/'));
+        let (folder, is_rooted) = (self.absolute(&to.text), Path::new(&to.text).has_root());
+        self.state.is_lost = to.text.contains(UNKNOWN) || (self.state.is_lost && !is_rooted);
         // A `cd` that fails leaves the shell where it was.
         if folder.is_dir()
             || self.made.keys().any(|made| made.starts_with(&folder))
-            || htx_core::project::is_temporary(&folder) && to.text.starts_with('/')
+            || htx_core::project::is_temporary(&folder) && is_rooted
         {
             self.state.folder = folder;
         }

@@ -1,5 +1,8 @@
 //! Quotes, variables, substitutions, braces and globs.
 
+use std::path::Path;
+
+use htx_core::project::{slashed, user_home};
 use htx_spec::commands::UNKNOWN;
 use tree_sitter::Node;
 
@@ -48,7 +51,7 @@ impl Word {
         Stream { text: Some(self.text.replace(SPLIT, " ")), names: self.names, makers: self.makers }
     }
 
-    fn push(&mut self, next: Self) {
+    pub fn push(&mut self, next: Self) {
         self.text += if self.text.len() + next.text.len() > LONGEST_WORD { "\0" } else { &next.text };
         (self.expands, self.is_pipe, self.is_possible) =
             (self.expands || next.expands, self.is_pipe || next.is_pipe, self.is_possible || next.is_possible);
@@ -118,17 +121,35 @@ impl Shell<'_, '_> {
                     continue;
                 }
                 for pattern in htx_spec::permissions::without_braces(&word.text) {
-                    let (folder, last) = pattern
-                        .trim_end_matches('/')
-                        .rsplit_once('/')
-                        .map_or((".".to_owned(), pattern.as_str()), |(folder, last)| (format!("{folder}/"), last));
-                    let all_of = ["*", "**", ".*", "*/", ".[!.]*", ".??*"].contains(&last).then_some(folder);
-                    let paths = self.judge.glob(&self.state.folder, &pattern);
-                    arguments.extend(paths.iter().map(|path| Word { all_of: all_of.clone(), ..word.with_text(path) }));
+                    arguments.extend(self.matching(&word, &pattern, false));
                 }
             }
         }
         arguments
+    }
+
+    /// `word` as each path that matches `pattern`.
+    pub(super) fn matching(&self, word: &Word, pattern: &str, as_on_windows: bool) -> Vec<Word> {
+        let (folder, last) = pattern
+            .trim_end_matches('/')
+            .rsplit_once('/')
+            .map_or((".".to_owned(), pattern), |(folder, last)| (format!("{folder}/"), last));
+        let takes_all = ["*", "**", ".*", "*/", ".[!.]*", ".??*"].contains(&last) || (as_on_windows && last == "*.*");
+        let all_of = takes_all.then_some(folder).or_else(|| word.all_of.clone());
+        let paths = self.judge.glob(&self.state.folder, pattern, as_on_windows);
+        paths.iter().map(|path| Word { all_of: all_of.clone(), ..word.with_text(path) }).collect()
+    }
+
+    /// A hook has the environment that the assistant gives its shell.
+    pub(super) fn inherited(&self, name: &str) -> Option<String> {
+        let is_one_path = |value: &String| Path::new(value).is_absolute() && std::env::split_paths(value).count() == 1;
+        match name {
+            "PWD" if !self.state.is_lost => Some(slashed(&self.state.folder).into_owned()),
+            "HOME" => user_home().map(|home| slashed(home).into_owned()),
+            "IFS" => Some(" ".to_owned()),
+            "TMPDIR" | "SHELL" | "EDITOR" | "PAGER" | "USER" => std::env::var(name).ok(),
+            _ => std::env::var(name).ok().filter(is_one_path).map(|path| slashed(Path::new(&path)).into_owned()),
+        }
     }
 
     pub(super) fn word(&mut self, node: Node<'_>, source: &str) -> Word {
@@ -155,7 +176,7 @@ impl Shell<'_, '_> {
                 })
             }
             _ => {
-                let home = htx_core::project::user_home().map(|home| home.display().to_string());
+                let home = shell.inherited("HOME");
                 let in_home = text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')).zip(home);
                 let plain = in_home.map_or_else(|| unescaped(text, ""), |(rest, home)| home + &unescaped(rest, ""));
                 Word { expands: text.contains(['*', '?', '[', '{']) && !text.contains('\\'), ..Word::of(plain) }
@@ -187,14 +208,7 @@ impl Shell<'_, '_> {
         rest.iter().for_each(|part| fallback.push(self.word(*part, source)));
         let operator = source[name.end_byte()..node.end_byte()].trim_start_matches(':').chars().next();
         let name = source[name.byte_range()].split('[').next().unwrap_or_default();
-        // The hook has the environment that the assistant gives its shell.
-        let inherited = || match name {
-            "PWD" if !self.state.is_lost => Some(self.state.folder.display().to_string()),
-            "IFS" => Some(" ".to_owned()),
-            "HOME" | "TMPDIR" | "SHELL" | "EDITOR" | "PAGER" | "USER" => std::env::var(name).ok(),
-            _ => std::env::var(name).ok().filter(|value| value.starts_with('/') && !value.contains(':')),
-        };
-        match (self.state.variables.get(name).cloned().or_else(|| inherited().map(Word::of)), operator) {
+        match (self.state.variables.get(name).cloned().or_else(|| self.inherited(name).map(Word::of)), operator) {
             (Some(value), None | Some('}' | '-' | '=' | '?')) => value,
             (None, Some('-' | '=')) => fallback,
             _ => Word::unknown(),

@@ -41,7 +41,8 @@ pub fn reply(call: &Call<'_>, id: &str, mut result: Value) -> Result<Reply<Value
                 Reply::new(id, json!({"text": text, "structured": fields}))
             }
         }
-        _ => Reply::new(id, json!({"text": text})),
+        Value::Null | Value::Object(_) => Reply::new(id, json!({"text": text})),
+        other => Reply::new(id, json!({"text": text, "structured": other})),
     };
     let said = call.page().ends_of(&htx_core::secrets::redact(&text, htx_core::secrets::Rules::KnownFormats));
     if has_failed {

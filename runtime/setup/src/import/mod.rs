@@ -67,10 +67,7 @@ pub fn plan(workspace: &mut Workspace<'_>, catalog: &Catalog) -> Result<Report> 
     // A hand edit to our part is the render's to report.
     reversal::remove_all(&mut theirs, old.clone(), HandEdits::Overwrite)?;
     let (on_disk, rules) = (Sources::new(workspace.project), instructions::Known::load(workspace)?);
-    let mut ignored = htx_core::git_program::reading(&workspace.project.root);
-    ignored.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
-    let ignored = ignored.output().map(|output| output.stdout).unwrap_or_default();
-    let personal = String::from_utf8_lossy(&ignored).split_terminator('\0').map(str::to_owned).collect();
+    let personal = htx_core::git_program::ignored(workspace.project, ".");
     let mut importer = Importer {
         workspace,
         theirs,
@@ -142,6 +139,16 @@ impl Importer<'_, '_> {
             return Ok(None);
         }
         let text = text::with_plain_line_ends(&text::decode(&content.bytes));
+        // The lock would keep it, also after it was taken out of the source. Servers' secrets become variables instead.
+        let is_prose = !["json", "jsonc", "toml"].contains(&htx_core::filter::extension_of(&real));
+        if let Some(secret) =
+            is_prose.then(|| htx_core::secrets::findings::in_text(text.as_bytes(), path, 1).pop()).flatten()
+        {
+            if self.seen.insert(real) {
+                self.leave(path, format!("line {} holds a secret. Take that out, and import again.", secret.line));
+            }
+            return Ok(None);
+        }
         Ok(Some(Found { real, text, original: String::from_utf8(content.bytes).ok() }))
     }
 

@@ -38,7 +38,7 @@ fn from_ignore_file(text: &str) -> Result<Permissions> {
     }
 }
 
-fn from_patterns(path: &str, text: &str, patterns: &[String]) -> Result<Permissions> {
+fn from_patterns(path: &str, text: &str, patterns: &[String], missed: &mut Vec<String>) -> Result<Permissions> {
     let mut lines = String::new();
     match htx_core::filter::extension_of(path) {
         "json" | "jsonc" => flattened(&Document::json(path, text)?.value(), "", &mut lines),
@@ -46,8 +46,10 @@ fn from_patterns(path: &str, text: &str, patterns: &[String]) -> Result<Permissi
         _ => lines = text.to_owned(),
     }
     let (mut found, mut allows_paths) = (Permissions::default(), false);
+    missed.extend(lines.lines().filter(|line| line.contains("/deny=")).map(str::to_owned));
     for pattern in patterns {
         for captured in Regex::new(&format!("(?m){pattern}")).map_err(Failure::internal)?.captures_iter(&lines) {
+            missed.retain(|line| *line != captured[0]);
             let verdict = match &captured["verdict"] {
                 "allow" => Verdict::Allow,
                 "deny" | "forbidden" => Verdict::Deny,
@@ -82,12 +84,23 @@ impl Importer<'_, '_> {
     pub(super) fn permissions(&mut self, origin: Origin) -> Result<()> {
         for (path, _) in self.files(origin.location)? {
             let Some(found) = self.read(&path)? else { continue };
+            let mut missed = Vec::new();
             let read = match origin.location.kind {
                 Kind::Ignore => from_ignore_file(&found.text),
-                _ => from_patterns(&path, &found.text, &origin.location.patterns),
+                _ => from_patterns(&path, &found.text, &origin.location.patterns, &mut missed),
             };
             if let Err(why) = read.and_then(|permissions| self.add_permissions(permissions, &path)) {
                 self.leave(&path, why);
+            } else if !missed.is_empty() {
+                let missed: Vec<_> =
+                    missed.iter().filter_map(|line| line.split_once('=')).map(|(_, rule)| rule).collect();
+                self.leave(
+                    &path,
+                    format!(
+                        "these denials cannot be said in permissions.toml, so they bind only this assistant: {}.",
+                        missed.join(", ")
+                    ),
+                );
             }
         }
         Ok(())

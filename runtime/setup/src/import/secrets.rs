@@ -76,7 +76,10 @@ pub fn replace_with_variables(server: &mut Server) -> Vec<String> {
     for (name, value) in &mut server.headers {
         hide(value, &format!("{prefix} {name}"), SECRET_NAME.is_match(name));
     }
-    let mut previous = String::new();
+    let (mut previous, is_mysql) = (
+        String::new(),
+        server.command.iter().chain(&server.args).any(|word| word.contains("mysql") || word.contains("mariadb")),
+    );
     for word in server.args.iter_mut().chain(&mut server.url) {
         let follows_flag = previous.starts_with('-')
             && !previous.contains('=')
@@ -84,6 +87,11 @@ pub fn replace_with_variables(server: &mut Server) -> Vec<String> {
             && !word.starts_with('-');
         let label = format!("{prefix} {previous}");
         previous.clone_from(word);
+        if let Some(password) = word.strip_prefix("-p").filter(|rest| is_mysql && !rest.is_empty()) {
+            let mut password = password.to_owned();
+            hide(&mut password, &format!("{prefix} password"), true);
+            *word = format!("-p{password}");
+        }
         hide(word, &label, follows_flag);
     }
     names

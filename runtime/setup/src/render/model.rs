@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use htx_core::assistants::Assistants;
 use htx_core::declared::{self, Environment, Selection};
+use htx_core::secrets::findings;
 use htx_core::sources::Sources;
 use htx_core::transaction::Content;
 use htx_core::{Catalog, Code, Failure, Project, Result};
-use htx_spec::Mistakes;
 use htx_spec::adapter::{Adapter, Feature, Support};
 use htx_spec::permissions::{Permissions, Verdict};
 use htx_spec::profile::Profile;
+use htx_spec::{Mistake, Mistakes};
 use serde_json::{Value, json};
 
 use crate::source::agent::{self, Agent};
@@ -18,7 +19,7 @@ use crate::source::command::{self, Command};
 use crate::source::rule::{self, Rule};
 use crate::source::server::{self, Server};
 use crate::source::skill::{self, Skill};
-use crate::source::{Names, load_pages};
+use crate::source::{LITTER, Names, load_pages};
 
 /// The instructions name no more, since a client lists them all anyway.
 const MOST_NAMED_TOOLS: usize = 80;
@@ -48,11 +49,35 @@ impl Model {
         let adapters = mistakes.keep(Assistants::load(sources)).unwrap_or_default();
         let permissions = mistakes.keep(declared::permissions(sources)).unwrap_or_default();
         mistakes.keep(htx_core::team_hooks::load(sources));
+        // What is rendered gets committed, so it must hold nothing that was kept out of git.
+        let ignored = sources.hide_ignored(&[rule::FOLDER, agent::FOLDER, command::FOLDER, skill::FOLDER]).iter();
+        let ignored = ignored.filter(|path| !LITTER.iter().any(|name| path.ends_with(name)));
+        warnings.extend(ignored.map(|path| {
+            format!("{path} is left out, since git ignores it. Your own rules go in the `--global` layer.")
+        }));
+        let misnamed = sources
+            .list(rule::FOLDER)
+            .into_iter()
+            .filter(|name| [".mdc", ".txt", ".markdown"].iter().any(|ending| name.ends_with(ending)));
+        warnings.extend(misnamed.map(|name| format!("{}/{name} is left out. Give it the ending .md.", rule::FOLDER)));
         let mut rules = load_pages(sources, rule::FOLDER, &names, &mut mistakes, Rule::parse);
         let mut agents = load_pages(sources, agent::FOLDER, &names, &mut mistakes, Agent::parse);
         let mut commands = load_pages(sources, command::FOLDER, &names, &mut mistakes, Command::parse);
         let mut skills = skill::load_all(sources, &names, &mut mistakes, &mut warnings);
         let mut servers = mistakes.keep(server::load(sources)).unwrap_or_default();
+        for server in servers.iter().filter(|server| !server.is_proxied() && !is_global) {
+            if let Some(secret) = findings::in_text(json!(server).to_string().as_bytes(), server::FILE, 1).first() {
+                let advice = "Write `${NAME}` for it, and set that variable";
+                mistakes.push(Mistake::new(
+                    server::FILE,
+                    1,
+                    format!(
+                        "the server `{}` holds a secret ({}), which each assistant's file would get. {advice}.",
+                        server.name, secret.rule.name
+                    ),
+                ));
+            }
+        }
         let (catalog, in_tools) = &catalog.extended(sources, None);
         mistakes.absorb(in_tools.clone());
         let chosen = Environment::load(sources).map_err(Failure::from).and_then(|environment| {

@@ -35,12 +35,8 @@ pub fn fetch(project: &Project, source: &str, revision: Option<&str>) -> Result<
     let folder = tempfile::tempdir().map_err(Failure::io("make", "a temporary folder"))?;
     let copy = Project::at(folder.path())?;
     let git = |from: &Project, arguments: &[&str]| {
-        let mut git = git_program::reading(&from.root);
-        for setting in
-            ["core.hooksPath=/dev/null", "core.autocrlf=false", "core.symlinks=false", "protocol.ext.allow=never"]
-        {
-            git.args(["-c", setting]);
-        }
+        let settings = [("core.autocrlf", "false"), ("core.symlinks", "false"), ("protocol.ext.allow", "never")];
+        let mut git = git_program::Configured::switched_off(&from.root, |_| true).with(&settings).command(&from.root);
         let ended = process::run(git.args(arguments), b"", TIME_LIMIT, &|| false).map_err(Failure::io("run", "git"))?;
         let message = || {
             format!(

@@ -22,7 +22,7 @@ use serde_json::Value;
 /// Deeper than any real layout, and the end of a loop of links.
 const DEEPEST: usize = 12;
 const MOST_FILES: usize = 50_000;
-const LITTER: [&str; 6] = [".git/", "node_modules/", "__pycache__/", ".venv/", ".DS_Store", "Thumbs.db"];
+pub const LITTER: [&str; 6] = [".git/", "node_modules/", "__pycache__/", ".venv/", ".DS_Store", "Thumbs.db"];
 
 /// The names that a source may use.
 pub struct Names {

@@ -55,7 +55,7 @@ pub fn facts(visit: &Visit<'_>) -> Result<Value> {
         "rules": or_trouble(declared::permissions(&mut sources).map(|own| json!({"list": rules(&own.commands)})).map_err(Into::into)),
         "built_in": rules(&[&builtin::COMMAND_RULES.default[..], &builtin::COMMAND_RULES.fixed].concat()),
         "verdicts": ["deny", "ask", "allow"],
-        "tried": tried(visit, explain::command),
+        "tried": tried(visit, |engine, here, line| explain::command(engine, here, line, Default::default())),
         "trust": or_trouble(Review::of(visit.engine).map(|review| json!({"awaiting": review.awaiting(), "shown": review.digest()}))),
         "rendering": or_trouble(rendering(visit)),
     }))

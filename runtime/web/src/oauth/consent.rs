@@ -90,7 +90,7 @@ impl Asked {
             && self.code_challenge.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         let checks = [
             (
-                client.redirects.contains(&self.redirect_uri),
+                client.has_registered(&self.redirect_uri),
                 "redirect_uri is not exactly one that the client has registered.",
             ),
             (self.response_type == "code", "response_type must be `code`."),
