@@ -2,6 +2,7 @@
 
 mod analysing;
 mod changing;
+mod covering;
 mod extending;
 mod guarding;
 mod overseeing;
@@ -36,6 +37,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("retrieving", retrieving::run),
     ("remote", remote::run),
     ("overseeing", overseeing::run),
+    ("covering", covering::run),
 ];
 
 fn main() {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use htx_testkit::Scratch;
+use htx_testkit::examples::task_words;
 use serde_json::{Value, json};
 
 use crate::{HTX, corpus, millis, output, race, report, report_alone};
@@ -70,12 +71,8 @@ pub fn run() {
         report(name, peer, race(5, ours, theirs), "ms");
         arguments["path"] = json!(format!("10.{kind}"));
         if project.has(&format!("10.{kind}")) {
-            let flags =
-                arguments.as_object().unwrap().iter().map(|(name, value)| {
-                    format!("--{name}={}", value.as_str().map_or(value.to_string(), str::to_owned))
-                });
             let mut command = project.command("/usr/bin/time");
-            command.args(["-f", "%M", HTX, "task", tool]).args(flags);
+            command.args(["-f", "%M", HTX]).args(task_words(tool, &arguments));
             output(&mut command).exits(0);
             let (time, printed) = millis(|| output(&mut command));
             let peak: f64 = printed.stderr.lines().last().unwrap().parse().unwrap();

@@ -233,3 +233,26 @@ fn a_staged_mode_and_a_cargo_workspace() {
     assert_eq!(project.read("Cargo.toml"), manifest.replace("OWN", "0.4.0"));
     client.error(COMMIT, json!({"message": "chore: back", "tag": true, "version": "0.1.0"}), "invalid_input");
 }
+
+#[test]
+fn a_hook_that_takes_the_change_back_leaves_other_staged_work() {
+    let project = with_history();
+    project.write("b.txt", "staged\n").git(&["add", "b.txt"]);
+    project.write("b.txt", "edited again\n").write("a.txt", "new\n");
+    project.write_script(".git/hooks/pre-commit", "#!/bin/sh\necho a > a.txt; git add a.txt\n");
+    project.mcp().call(COMMIT, json!({"message": "fix: a", "files": ["a.txt"]}));
+    assert_eq!(project.git(&["show", ":b.txt"]), "staged\n");
+}
+
+#[test]
+fn a_yes_holds_only_for_the_files_that_were_shown() {
+    let project = crate::initialized();
+    let mut client = project.commit_all().write("a.txt", "a\n").mcp();
+    let mut ask = || client.call(COMMIT, json!({"message": "fix: a"}))["structuredContent"].take();
+    project.ok(&["approve", ask()["data"]["approval_id"].as_str().unwrap()]);
+    project.write("later.txt", "x\n");
+    let again = ask();
+    assert_has(again["error"].as_str().unwrap(), "later.txt");
+    project.ok(&["approve", again["data"]["approval_id"].as_str().unwrap()]);
+    assert_eq!(ask()["ok"], true);
+}

@@ -151,3 +151,49 @@ fn an_edit_to_a_long_policy_counts_at_once_and_a_misplaced_one_is_named() {
     assert_ne!(verdict(project.append(PERMISSIONS, &rule(500)), "tool500"), "allow");
     assert_has(&project.write(".higpertext/permissions.toml", "").fails(&["check"]), PERMISSIONS);
 }
+
+#[test]
+fn git_neither_shows_nor_adds_a_denied_file_unnamed() {
+    let project = furnished();
+    assert!(verdict(project.write("src/new.key", "x\n"), "git add -A").starts_with("ask"));
+    assert!(verdict(project.write("certs/server.key", "new\n"), "git diff").starts_with("deny"));
+    for line in ["git add docs", "git diff src", "git diff --stat", "git diff HEAD~1..HEAD"] {
+        assert_eq!(verdict(&project, line), "allow", "{line}");
+    }
+}
+
+#[test]
+fn what_git_would_run_is_protected_and_judging_runs_none_of_it() {
+    let project = furnished();
+    project.write(".gitattributes", "*.rs filter=own\n").write("src/main.rs", "next\n");
+    for (key, value) in
+        [("filter.own.clean", "touch ran; cat"), ("include.path", "../team.conf"), ("core.hooksPath", ".husky/_")]
+    {
+        project.git(&["config", key, value]);
+    }
+    assert!(verdict(&project, "rm -rf src").starts_with("ask") && !project.has("ran"));
+    for line in ["echo x >> team.conf", "echo x >> .husky/pre-commit"] {
+        assert!(verdict(&project, line).starts_with("deny"), "{line}");
+    }
+}
+
+#[test]
+fn an_untracked_folder_is_scratch_only_while_it_is_new() {
+    let project = furnished();
+    assert_eq!(verdict(project.write("wip/a", ""), "rm -rf wip"), "allow");
+    std::fs::File::open(project.path("wip")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert!(verdict(&project, "rm -rf wip").starts_with("ask"));
+}
+
+#[test]
+fn a_denial_that_would_do_nothing_is_a_mistake_or_is_understood() {
+    let project = furnished();
+    let rule = |prefix: &str| format!("[[command]]\nprefix = {prefix}\nverdict = 'deny'\n");
+    project.write(PERMISSIONS, rule("['./deploy.sh']") + &rule("['make', 'ship ', '-auto-approve']"));
+    ["sh deploy.sh", "make ship --auto-approve"].iter().for_each(|line| assert_ne!(verdict(&project, line), "allow"));
+    assert_has(&project.write(PERMISSIONS, "deny = ['$HOME/notes']").fails(&["check"]), "`~`");
+    assert_has(&project.write(PERMISSIONS, "deny =\u{a0}['a']").fails(&["check"]), "U+00A0");
+    assert_has(&project.ok(&["explain", "a.txt"]), "last accepted policy holds");
+    project.remove(PERMISSIONS).write(".higpertext/config/permission.toml", "");
+    assert_has(&project.fails(&["check"]), "permission.toml");
+}

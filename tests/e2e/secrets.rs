@@ -196,3 +196,42 @@ fn answers_and_the_audit_log_are_redacted() {
     assert_has(&String::from_utf8_lossy(&stored), "[masked]");
     assert!([&token(1)[4..], &password].iter().all(|secret| !String::from_utf8_lossy(&stored).contains(secret)));
 }
+
+#[test]
+fn as_a_hook_it_sees_each_way_of_committing() {
+    let project = project();
+    project.write("a.txt", "a\n").commit_all().write("a.txt", token(1));
+    project.write_script(".git/hooks/pre-commit", "#!/bin/sh\nexec htx task security.secret-scanner --staged\n");
+    for way in ["-a", "a.txt"] {
+        assert_has(
+            &htx_testkit::Printed::of(project.command("git").args(["commit", "-m", "x", way]), b"").exits(1),
+            "1 secret",
+        );
+    }
+}
+
+#[test]
+fn a_tracked_file_is_scanned_whatever_would_ignore_it() {
+    let project = project();
+    project.write(".gitignore", "*.{js,map}\n").write("c.js", token(1));
+    project.write("sub/.ignore", "fix\n").write("sub/fix/k.py", token(2)).commit_all();
+    assert_eq!(project.mcp().data(SCAN, json!({}))["total"], 2);
+    assert_eq!(project.mcp().data(SCAN, json!({"target_path": "sub"}))["total"], 1);
+}
+
+#[test]
+fn no_secret_spreads_into_files_that_get_committed() {
+    let project = crate::repository();
+    project.write("CLAUDE.md", format!("Use {}\n", token(1))).write(".gitignore", "mine.md\n");
+    assert_has(&project.ok(&["import"]), "holds a secret");
+    assert_has(&project.write(".higpertext/rules/mine.md", "My own notes.\n").ok(&["init"]), "git ignores it");
+    project.ok(&["task", "common.memory-manager", "--action=a", "--status=success", "--notes=PGPASSWORD=hunter2 psql"]);
+    let all = format!("{:?}", project.remove("CLAUDE.md").remove(".higpertext/rules/mine.md").snapshot());
+    [token(1).as_str(), "My own notes", "hunter2"].iter().for_each(|secret| assert_lacks(&all, secret));
+    let server =
+        json!({"name": "a", "url": "https://a.example", "proxy": false, "headers": {"Authorization": token(2)}});
+    assert_has(
+        &project.write(crate::SERVERS, json!({"servers": [server]}).to_string()).fails(&["render"]),
+        "holds a secret",
+    );
+}

@@ -122,7 +122,9 @@ fn an_edit_keeps_comments_and_never_overwrites_a_change_on_disk() {
 #[test]
 fn an_agents_text_stays_text_in_the_page_and_in_the_export() {
     let project = project();
-    project.mcp().call("=1+1;@SUM(A1)", json!({"path": "<img src=x>"}));
+    let mut client = project.mcp();
+    let id = client.start("tools/call", json!({"name": "=1+1;@SUM(A1)", "arguments": {"path": "<img src=x>"}}));
+    client.reply_to(id);
     let ui = project.ui();
     let page = ui.get("audit").body;
     assert_has(&page, "&lt;img src");

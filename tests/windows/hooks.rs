@@ -52,15 +52,17 @@ fn the_entries_work_in_powershell_and_fail_closed() {
     assert_eq!(denials(&project, Some(&format!("{}:/usr/bin", broken.display())), "ls"), [true; 4]);
 }
 
+/// Wine 8's cmd runs both sides of `||`, so this stops short of the entry's fallback.
 #[test]
-fn the_entry_that_cmd_runs_works_there() {
+fn the_hook_answers_under_cmd() {
     let project = project("developer");
+    let line = line_at(&project, ".agents/hooks.json", "/higpertext/PreToolUse/0/hooks/0/command");
     let run = |command: &str| {
-        let line = line_at(&project, ".agents/hooks.json", "/higpertext/PreToolUse/0/hooks/0/command");
-        let payload = json!({"workspacePaths": [on_windows(&project.root)], "toolCall": {"name": "run_command", "args": {"CommandLine": command}}});
-        project.write("hook.cmd", format!("@echo off\r\n{line}\r\n"));
-        Printed::of(&mut windows_program(&project, "cmd", &["/c", "hook.cmd"]), payload.to_string().as_bytes())
+        let call = json!({"name": "run_command", "args": {"CommandLine": command}});
+        let payload = json!({"workspacePaths": [on_windows(&project.root)], "toolCall": call});
+        let mut cmd = windows_program(&project, "cmd", &["/c", line.split(" || ").next().unwrap()]);
+        Printed::of(&mut cmd, payload.to_string().as_bytes()).exits(0)
     };
-    assert_has(&run(r"Get-Content .\.env").exits(0), "env-file");
-    assert_eq!(run("Get-ChildItem").exits(0), "");
+    assert_has(&run(r"Get-Content .\.env"), "env-file");
+    assert_eq!(run("Get-ChildItem"), "");
 }

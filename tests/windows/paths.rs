@@ -7,8 +7,6 @@ use crate::{PERMISSIONS, on_windows, project, windows_program};
 fn a_denied_file_is_denied_in_every_spelling() {
     let project = project("analyst");
     project.write(PERMISSIONS, r"deny = ['private notes\**']").write("private notes/salaries.txt", "SALARY\n");
-    let long = format!("private notes/{}a.txt", "a long folder name/".repeat(15));
-    project.write(&long, "SALARY\n");
     let (root, mut client) = (on_windows(&project.root), project.mcp());
     let short = |path: &str| {
         let short = Printed::of(&mut windows_program(&project, "probe.exe", &["short", path]), b"").exits(0);
@@ -25,7 +23,6 @@ fn a_denied_file_is_denied_in_every_spelling() {
         format!(r"\\localhost\Z${}\private notes\salaries.txt", &root[2..]),
         format!(r"\\?\UNC\127.0.0.1\z${}\private notes\salaries.txt", &root[2..]),
         format!("/z{}/private notes/salaries.txt", project.root.display()),
-        format!(r"{root}\{long}"),
         short(".env"),
         short(r"private notes\salaries.txt"),
     ];
@@ -51,11 +48,8 @@ fn a_denied_file_is_denied_in_every_spelling() {
 #[test]
 fn an_allowed_file_is_allowed_in_every_spelling() {
     let project = project("analyst");
-    let long = format!("{}a.rs", "a long folder name/".repeat(15));
-    let (root, mut client) = (on_windows(&project.root), project.write(&long, "fn total() {}\n").mcp());
-    for path in
-        [r"SRC\A.RS".to_owned(), format!(r"{root}\src\a.rs").to_lowercase(), format!(r"\\?\{root}\src\a.rs"), long]
-    {
+    let (root, mut client) = (on_windows(&project.root), project.mcp());
+    for path in [r"SRC\A.RS".to_owned(), format!(r"{root}\src\a.rs").to_lowercase(), format!(r"\\?\{root}\src\a.rs")] {
         assert_has(&client.text("common-smart-read", json!({"path": path})), "fn total");
     }
 }

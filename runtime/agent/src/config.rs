@@ -6,7 +6,7 @@ use std::sync::Arc;
 use htx_core::project::resolve;
 use htx_core::sources::Sources;
 use htx_core::store::{self, Store};
-use htx_core::{Call, Catalog, Code, Extender, Failure, Project, Result, digest};
+use htx_core::{Call, Catalog, Code, Extender, Failure, Project, Result};
 use htx_spec::agent::{Check, RUNTIME, Runtime, VERIFICATION, Verification};
 use htx_spec::{Mistakes, choices_hint};
 use serde_json::json;
@@ -93,7 +93,7 @@ impl Config {
             return Err(Failure::new(Code::InvalidConfig, message));
         }
         let name = htx_core::text::slug(&project.root.file_name().unwrap_or_default().to_string_lossy());
-        Ok(root.join(format!("{name}-{:.8}", digest(project.root.as_os_str().as_encoded_bytes()))))
+        Ok(root.join(format!("{name}-{}", htx_core::path_id(&project.root))))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use htx_core::text::pattern;
 use htx_core::text::shorten;
 use regex::Regex;
 
@@ -12,10 +13,6 @@ const MOST_LOCATIONS: usize = 12;
 /// Lines kept before and after one that tells of a failure, and at the end.
 const AROUND: (usize, usize) = (3, 12);
 const LAST_LINES: usize = 15;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed, and tested")
-}
 
 static FAILURE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"FAIL|Error\b|ERROR|\berror(\[|:| TS)|panicked|Traceback|not ok|^E  |Exception|✖|✗|●"));
@@ -43,7 +40,9 @@ fn failing_part(output: &str) -> String {
     let places: Vec<_> = (0..lines.len()).collect();
     let run = |run: &[usize]| match is_kept[run[0]] {
         true => lines[run[0]..=run[run.len() - 1]].join("\n"),
-        false => format!("[htx:omitted {} lines; fix these failures and run it again]", run.len()),
+        false => {
+            htx_core::Page::omitted(&htx_core::text::counted(run.len(), "line"), "fix these failures and run it again")
+        }
     };
     places.chunk_by(|left, right| is_kept[*left] == is_kept[*right]).map(run).collect::<Vec<_>>().join("\n")
 }

@@ -3,6 +3,7 @@
 mod background;
 mod byproducts;
 mod cleanup;
+mod commands;
 mod config;
 mod context;
 mod ending;

@@ -22,7 +22,8 @@ pub fn merge(project: &Project, id: &str) -> Result<String> {
     }
     let dirty = git.run(&["status", "--porcelain", "--untracked-files=no"])?;
     let has_mark = |name| git.run(&["rev-parse", "--git-path", name]).is_ok_and(|path| checkout.join(path).exists());
-    if !dirty.is_empty() || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"].into_iter().any(has_mark)
+    if !dirty.is_empty()
+        || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"].into_iter().any(has_mark)
     {
         return Err(stopped(format!(
             "the checkout has uncommitted changes, or git is in the middle of something. Commit or stash first.\n{}",

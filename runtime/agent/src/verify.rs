@@ -5,7 +5,8 @@ use htx_core::text::shorten;
 use htx_core::{Code, Failure, Result, Scope};
 use serde_json::json;
 
-use crate::background::{Commands, Work};
+use crate::background::Work;
+use crate::commands::Commands;
 use crate::machine::definition_of;
 use crate::session::{Said, Session};
 use crate::task::{Activity, Run, Task};

@@ -6,7 +6,8 @@ use htx_core::place::Place;
 use htx_core::{Code, Failure, Result, Scope};
 use htx_spec::agent::State;
 
-use crate::background::{Commands, Work};
+use crate::background::Work;
+use crate::commands::Commands;
 use crate::git::Git;
 use crate::session::{Said, Session};
 use crate::task::{Activity, Task, Workspace};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use htx_core::place::Place;
 use htx_core::policy::Policy;
 use htx_core::watch::ChangeStamp;
-use htx_core::{Code, Failure, Project, Result, digest, store};
+use htx_core::{Code, Failure, Project, Result, store};
 
 use crate::git::Git;
 use crate::task::{Task, Workspace};
@@ -56,7 +56,7 @@ impl Worktree {
 
     /// Git fails on a worktree that another process has half made.
     fn alone(&self) -> Result<File> {
-        store::lock_file(&format!("worktrees-{:.16}", digest(self.common.as_os_str().as_encoded_bytes())))
+        store::lock_file(&format!("worktrees-{}", htx_core::path_id(&self.common)))
     }
 
     /// Makes it with the files of `tree`. Returns the submodules that stay empty.

@@ -377,7 +377,7 @@ pub struct Audit {
     /// An assistant's id, or an MCP client's name
     #[arg(long, alias = "assistant")]
     pub client: Option<String>,
-    #[arg(long, value_parser = ["ok", "allowed", "started", "failed", "timeout", "refused", "asked"])]
+    #[arg(long, value_parser = htx_core::store::Verdict::NAMES)]
     pub outcome: Option<String>,
     /// A tool, or a command such as "htx trust"
     #[arg(long, alias = "tool")]

@@ -17,8 +17,10 @@ mod otlp;
 mod profile;
 mod render;
 mod serve;
+mod service;
 mod task;
 mod terminal;
+mod token;
 mod ui;
 
 use std::path::Path;
@@ -219,9 +221,9 @@ fn run(command: Command, parser: &mut clap::Command) -> Result<Exit> {
         Command::Task | Command::Workflow(_) => Err(Failure::internal("the tools were not loaded")),
         Command::Agent(command) => agent::run(&engine()?, command),
         Command::Mcp => serve_stdio(engine()?),
-        Command::Serve { serve, .. } => serve::serve(&serve),
-        Command::Token(command) => serve::token(command),
-        Command::Service(command) => serve::service(command),
+        Command::Serve { serve, .. } => serve::run(&serve),
+        Command::Token(command) => token::run(command),
+        Command::Service(command) => service::run(command),
         Command::Trust { yes } => consent::trust(&engine()?, &PROXY, yes),
         Command::Approve { id } => consent::approve(id.as_deref()),
         Command::Hook { assistant, event } => hook(&assistant, &event),

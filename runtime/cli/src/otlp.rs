@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use htx_core::store::Logged;
 use htx_core::{Code, Failure, Result};
+use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
 const PATH: &str = "/v1/logs";
@@ -53,27 +54,20 @@ pub fn send(url: &str, records: &[Logged]) -> Result<()> {
     let logs = json!({"scope": {"name": "higpertext", "version": htx_core::VERSION}, "logRecords": records.iter().map(log_record).collect::<Vec<_>>()});
     let body = json!({"resourceLogs": [{"resource": {"attributes": attributes}, "scopeLogs": [logs]}]});
     htx_mcp::prepare_tls();
-    let request = ureq::post(format!("{}{PATH}", url.trim_end_matches('/').trim_end_matches(PATH)))
-        .content_type("application/json");
+    let client = reqwest::blocking::Client::builder().timeout(Duration::from_secs(30)).redirect(Policy::none()).build();
+    let request =
+        client.map_err(Failure::internal)?.post(format!("{}{PATH}", url.trim_end_matches('/').trim_end_matches(PATH)));
     let request = setting("OTEL_EXPORTER_OTLP_HEADERS")
         .into_iter()
         .fold(request, |request, (key, value)| request.header(key, value));
-    request
-        .config()
-        .timeout_global(Some(Duration::from_secs(30)))
-        .max_redirects(0)
-        .build()
-        .send(body.to_string())
-        .map_err(|error| error.to_string())
-        .and_then(
-            |response| {
-                if response.status().is_success() { Ok(()) } else { Err(format!("status {}", response.status())) }
-            },
-        )
-        .map_err(|cause| {
+    let status =
+        request.json(&body).send().map(|response| response.status()).map_err(|error| error.without_url().to_string());
+    status.and_then(|status| if status.is_success() { Ok(()) } else { Err(format!("status {status}")) }).map_err(
+        |cause| {
             Failure::new(
                 Code::Io,
                 format!("The collector did not take the records: {cause}. The next export sends them again."),
             )
-        })
+        },
+    )
 }

@@ -119,14 +119,14 @@ pub fn replace(path: &Path, bytes: &[u8], executable: Option<bool>) -> io::Resul
     }
     #[cfg(not(unix))]
     let _ = executable;
-    if old.is_some() { draft.name_over(&place) } else { draft.name_new(&place) }
+    // Windows does not replace a file that is open.
+    if old.map(drop).is_some() { draft.name_over(&place) } else { draft.name_new(&place) }
 }
 
+/// By its mode, which a file on Windows does not have.
 pub fn is_executable(path: &Path) -> bool {
     #[cfg(unix)]
     return path.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0);
     #[cfg(not(unix))]
-    return path
-        .extension()
-        .is_some_and(|own| ["exe", "com", "cmd", "bat"].iter().any(|known| own.eq_ignore_ascii_case(known)));
+    return (path, false).1;
 }

@@ -16,6 +16,8 @@ use crate::{Code, Failure, Project, Result, Settings, atomic, declared, locked};
 
 pub const FILE: &str = ".higpertext/config/execution.toml";
 
+const WINDOWS_ENDINGS: [&str; 4] = ["exe", "com", "cmd", "bat"];
+
 /// By project and entry.
 static PINS: Mutex<BTreeMap<(PathBuf, String), Result<PathBuf, String>>> = Mutex::new(BTreeMap::new());
 
@@ -91,12 +93,16 @@ pub fn pinned(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf
 
 /// On Windows `npm` is `npm.cmd`.
 fn spellings(program: PathBuf) -> impl Iterator<Item = PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &["", "exe", "com", "cmd", "bat"] } else { &[""] };
-    endings.iter().map(move |ending| program.with_added_extension(ending))
+    let endings = [""].into_iter().chain(WINDOWS_ENDINGS.into_iter().filter(|_| cfg!(windows)));
+    endings.map(move |ending| program.with_added_extension(ending))
 }
 
 pub fn locate(project: &Project, policy: &Policy, entry: &str) -> Result<PathBuf, String> {
-    let is_program = |path: &PathBuf| path.is_file() && atomic::is_executable(path);
+    let has_ending = |path: &Path| {
+        WINDOWS_ENDINGS.iter().any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
+    };
+    let is_program =
+        |path: &PathBuf| path.is_file() && if cfg!(windows) { has_ending(path) } else { atomic::is_executable(path) };
     let found = if entry.contains(['/', '\\']) {
         let named = tidy(&project.absolute(entry));
         let missing = || "no program is at that path. Correct it, then restart the server.".to_owned();

@@ -59,6 +59,11 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(sha2::Sha256::digest(bytes))
 }
 
+/// A short name for `path`, for a file or an address.
+pub fn path_id(path: &std::path::Path) -> String {
+    digest(path.as_os_str().as_encoded_bytes())[..12].to_owned()
+}
+
 /// Locks `mutex`. A panic in one call is caught and reported, and must not fail every later call.
 pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use crate::text::pattern;
 use htx_spec::Mistakes;
 use htx_spec::server::{Server, Servers};
 use regex::Regex;
@@ -13,9 +14,7 @@ use crate::{Project, declared};
 pub const FILE: &str = ".higpertext/config/mcp_external.json";
 
 /// Its name, and perhaps its default.
-pub static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}").expect("the pattern is fixed, and tested")
-});
+pub static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}"));
 
 pub fn load(sources: &mut Sources) -> Result<Vec<Server>, Mistakes> {
     let text = sources.text(FILE)?.unwrap_or_default();

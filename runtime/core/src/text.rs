@@ -117,3 +117,17 @@ const STOP_WORDS: &str = "a about an and any are as at be by can did do does for
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.split_whitespace().any(|stop| stop == word)
 }
+
+/// A regex that is written in the source.
+pub fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is fixed, and tested")
+}
+
+/// The `most` commonest of `keys`, each with its count.
+pub fn commonest<'a>(keys: impl Iterator<Item = &'a str>, most: usize) -> String {
+    let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts.iter().take(most).map(|(key, count)| format!("{} {count}", one_line(key))).collect::<Vec<_>>().join(", ")
+}

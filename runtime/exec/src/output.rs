@@ -10,7 +10,6 @@ use crate::toolchains;
 
 /// Kept beyond what can be shown, so that a secret across a cut is whole when it is looked for.
 pub const MARGIN: usize = 16 << 10;
-const SHORTEST_MASKED_VALUE: usize = 6;
 
 /// The bytes that `letter` takes in JSON.
 fn weight(letter: char) -> usize {
@@ -87,8 +86,9 @@ impl Shown {
 /// Both streams within `room` bytes together.
 pub fn both(ended: &Ended, most_letters: usize, room: usize, execution: &Execution) -> Shown {
     let passed = if execution.env.is_empty() { Vec::new() } else { toolchains::variables(execution) };
-    let secret =
-        passed.into_iter().filter(|(name, value)| value.len() >= SHORTEST_MASKED_VALUE && passwords::is_name(name));
+    let secret = passed
+        .into_iter()
+        .filter(|(name, value)| value.len() >= htx_core::secrets::SHORTEST_MASKED_VALUE && passwords::is_name(name));
     let values: Vec<_> = secret.map(|(_, value)| value).collect();
     let [stdout, stderr] = [&ended.stdout, &ended.stderr].map(|output| Masked::new(output, &values));
     let is_masked = stdout.has_changed || stderr.has_changed;

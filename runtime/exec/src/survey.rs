@@ -151,7 +151,7 @@ impl<'a> Survey<'a> {
     }
 
     fn file(&self) -> Result<PathBuf> {
-        Ok(store::folder("surveys")?.path.join(&digest(self.call.project().root.as_os_str().as_encoded_bytes())[..16]))
+        Ok(store::folder("surveys")?.path.join(htx_core::path_id(&self.call.project().root)))
     }
 
     fn stored(&self) -> Option<Vec<Listed>> {

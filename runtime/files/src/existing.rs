@@ -1,6 +1,5 @@
 //! A file that is about to be rewritten: locked, read, and replaced only if nobody has saved it meanwhile.
 
-use std::fs::File;
 use std::io::{self, Read};
 
 use htx_core::atomic::Draft;
@@ -24,7 +23,6 @@ pub struct Existing<'a> {
     pub path: &'a WritePath,
     pub bytes: Vec<u8>,
     place: Place,
-    file: File,
     metadata: Metadata,
 }
 
@@ -49,7 +47,7 @@ impl<'a> Existing<'a> {
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         (&file).take(metadata.len()).read_to_end(&mut bytes).map_err(Failure::io("read", path.shown()))?;
-        Ok(Self { path, bytes, place, file, metadata })
+        Ok(Self { path, bytes, place, metadata })
     }
 
     fn stale(&self, since: &str) -> Failure {
@@ -85,10 +83,12 @@ impl<'a> Existing<'a> {
             return Err(failed()(io::Error::new(io::ErrorKind::PermissionDenied, "it is marked read-only")));
         }
         let (other_names, warning) = hard_links::other_names(call, self.path, &self.metadata)?;
-        let draft = Draft::holding(&self.place.folder, bytes, Some(&self.file)).map_err(failed())?;
+        let old = self.place.open().map_err(failed())?;
+        let draft = Draft::holding(&self.place.folder, bytes, Some(&old)).map_err(failed())?;
         let written = Stamp::of(&Metadata::from_file(&draft.file).map_err(failed())?);
-        let (kept, was) =
-            (trash::keep_version(call, self.path, reason, &self.bytes, &self.file)?, Stamp::of(&self.metadata));
+        let (kept, was) = (trash::keep_version(call, self.path, reason, &self.bytes, &old)?, Stamp::of(&self.metadata));
+        // Windows does not replace a file that is open.
+        drop(old);
         let replaced = match self.place.metadata().is_ok_and(|now| Stamp::of(&now) == was) {
             true => draft.name_over(&self.place).map_err(failed()),
             false => Err(self.stale("this call began")),

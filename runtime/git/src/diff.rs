@@ -1,7 +1,5 @@
 //! `git.diff`.
 
-use std::collections::HashSet;
-
 use htx_core::text::{counted, one_line};
 use htx_core::{Call, Code, Failure, Page, ReadPath, Reply, Result};
 
@@ -31,11 +29,8 @@ impl Diff for Handlers {
             if let Some(absent) = input.files.iter().find(|path| !is_named(path)) {
                 return Err(Failure::new(Code::NotFound, format!("There is no `{}`, and git knows of no change to it. Check the path.", absent.shown())));
             }
-            let is_readable = |path: &String| policy.may_read(&repository.checkout.join(path));
-            // A file that was renamed from a denied one still has its content.
-            let tainted = changes.iter().filter(|change| !change.renamed_from.iter().all(is_readable));
-            let tainted: HashSet<String> = tainted.map(|change| change.path.clone()).collect();
-            changes.retain(|change| is_readable(&change.path) && !tainted.contains(&change.path));
+            let withheld = crate::repository::withheld(policy, repository.checkout, &changes);
+            changes.retain(|change| !withheld.contains(&change.path));
             changes.sort_by_key(|change| change.stage);
             let edited = changes.iter().filter(|change| change.stage == Stage::Unstaged && change.letter == 'M');
             let unsure = reader.filtered(&Vec::from_iter(edited.map(|change| &change.path)));

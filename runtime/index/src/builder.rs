@@ -31,16 +31,12 @@ struct Order {
     files: Vec<(PathBuf, u64, u64)>,
 }
 
-fn name_of(root: &Path) -> String {
-    htx_core::digest(root.as_os_str().as_encoded_bytes())[..16].to_owned()
-}
-
 pub(crate) fn folder_of(root: &Path) -> Result<PathBuf> {
-    Ok(store::home()?.join("index").join(name_of(root)))
+    Ok(store::home()?.join("index").join(htx_core::path_id(root)))
 }
 
 pub(crate) fn start(root: &Path, files: &[File]) -> io::Result<()> {
-    if store::is_locked(&format!("index-{}", name_of(root))) {
+    if store::is_locked(&format!("index-{}", htx_core::path_id(root))) {
         return Ok(());
     }
     let named = files.iter().filter(|file| file.path.real().to_str().is_some());
@@ -117,7 +113,7 @@ pub fn serve() -> Result<()> {
     let mut order = Vec::new();
     io::stdin().read_to_end(&mut order).map_err(Failure::internal)?;
     let order: Order = postcard::from_bytes(&order).map_err(Failure::internal)?;
-    let (name, all) = (name_of(&order.root), store::folder("index")?.path);
+    let (name, all) = (htx_core::path_id(&order.root), store::folder("index")?.path);
     let _alone = store::lock_file(&format!("index-{name}"))?;
     for other in fs::read_dir(all).into_iter().flatten().flatten().map(|entry| entry.path()) {
         if fs::read_to_string(other.join(OWNER)).is_ok_and(|root| !root.is_empty() && !Path::new(&root).exists()) {

@@ -1,10 +1,8 @@
 //! `common.project-explainer`. A file ranks high if files that rank high use the names that it defines.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use htx_core::filter::{extension_of, is_test, name_of};
+use htx_core::text::commonest;
 use htx_core::text::{counted, one_line, shorten};
 use htx_core::tree::File;
 use htx_core::{Call, Reply, Result};
@@ -33,14 +31,6 @@ const MANIFESTS: [&str; 13] = [
 const MOST_DEFINITIONS: usize = 3;
 const DAMPING: f64 = 0.7;
 const SYMBOLS_SHOWN: usize = 6;
-
-fn commonest<'a>(keys: impl Iterator<Item = &'a str>, most: usize) -> String {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    keys.for_each(|key| *counts.entry(key).or_default() += 1);
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| Reverse(*count));
-    counts.iter().take(most).map(|(key, count)| format!("{key} {count}")).collect::<Vec<_>>().join(", ")
-}
 
 /// The first lines of prose in the README.
 fn introduction(readme: &File) -> Option<String> {

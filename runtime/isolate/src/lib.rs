@@ -44,6 +44,10 @@ impl Source {
         Failure::new(Code::Unreadable, format!("`{}` {why}.", self.shown))
     }
 
+    pub fn too_large(&self, why: impl Display) -> Failure {
+        Failure { code: Code::TooLarge, ..self.unreadable(why) }
+    }
+
     pub fn damaged(&self, cause: impl Display) -> Failure {
         self.unreadable(format_args!(
             "is damaged or cut short ({}). Get a whole copy",

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
 use htx_core::text::counted;
-use htx_core::{Code, Failure, Result};
+use htx_core::{Failure, Result};
 use htx_isolate::Source;
 
 const LARGEST: u64 = 1 << 30;
@@ -26,7 +26,7 @@ impl Document {
         let ((mut file, size), mut bytes) = (source.open()?, Vec::new());
         if size > LARGEST {
             let why = format_args!("is over {} GB. Split it", LARGEST >> 30);
-            return Err(Failure { code: Code::TooLarge, ..source.unreadable(why) });
+            return Err(source.too_large(why));
         }
         file.read_to_end(&mut bytes).map_err(|error| source.damaged(error))?;
         if !holds(&bytes[..bytes.len().min(MARGIN)], b"%PDF-") {

@@ -21,6 +21,14 @@ pub struct Service {
     file: PathBuf,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Absent,
+    Stopped,
+    Running,
+}
+
 fn is_running() -> bool {
     Running::all().iter().any(|server| server.is_service)
 }
@@ -52,6 +60,14 @@ impl Service {
 
     pub fn is_installed(&self) -> bool {
         self.file.exists()
+    }
+
+    pub fn state(&self) -> State {
+        match (is_running(), self.is_installed()) {
+            (true, _) => State::Running,
+            (_, true) => State::Stopped,
+            _ => State::Absent,
+        }
     }
 
     pub fn log(&self) -> String {
@@ -139,6 +155,8 @@ impl Service {
     }
 
     pub fn restart(&self) -> Result<()> {
+        // A server that runs is better than one that a mistake keeps from starting.
+        htx_access::settings::Settings::load()?;
         self.stop().and_then(|()| self.start())
     }
 

@@ -77,7 +77,7 @@ fn create(columns: &[&Column]) -> rusqlite::Result<Connection> {
     let database = Connection::open("")?;
     let declarations: Vec<_> = columns.iter().map(|column| declaration(column)).collect();
     database.execute_batch(&format!(
-        "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -100000; CREATE TABLE data ({}); BEGIN",
+        "PRAGMA threads = 4; PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -100000; CREATE TABLE data ({}); BEGIN",
         declarations.join(", ")
     ))?;
     // Otherwise a misspelled "name" would pass for a text.

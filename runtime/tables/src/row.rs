@@ -62,6 +62,7 @@ impl Row {
         self.text.len() + self.slots.len() * size_of::<Slot>()
     }
 
+    #[inline]
     pub fn set(&mut self, place: usize, cell: Cell<'_>) {
         let mut span = |text: &str, writing| {
             self.text.push_str(text);
@@ -71,8 +72,13 @@ impl Row {
             Cell::Written(text, writing) => span(text, Some(writing)),
             Cell::Known(value) => value.detached().map_or_else(|text| span(text, None), Slot::Known),
         };
-        self.slots.resize(self.slots.len().max(place + 1), Slot::Known(Value::Null));
-        self.slots[place] = slot;
+        match self.slots.get_mut(place) {
+            Some(old) => *old = slot,
+            None => {
+                self.slots.resize(place, Slot::Known(Value::Null));
+                self.slots.push(slot);
+            }
+        }
     }
 
     /// Fills an empty row with the untyped cells of `text` that end at `ends`.

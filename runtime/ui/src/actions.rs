@@ -68,14 +68,9 @@ fn supervise(visit: &Visit<'_>) -> Result<()> {
     match visit.field("id") {
         "start" => service.start(),
         "stop" => service.stop(),
-        "restart" => htx_access::settings::Settings::load().and_then(|_| service.restart()),
-        "install" => {
-            let own = htx_access::settings::Settings::load()?
-                .projects
-                .is_empty()
-                .then(|| format!("--project={}", visit.engine.project.root.display()));
-            htx_web::expect_servable(visit.engine).and_then(|()| service.install(own.as_slice()))
-        }
+        "restart" => service.restart(),
+        "install" => service
+            .install(&htx_web::Choice::new(&[], None, &visit.engine.project)?.flags(|| visit.engine.catalog.clone())?),
         _ => Err(Failure::invalid("The form names no action.")),
     }
 }

@@ -11,7 +11,7 @@ mod view;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use htx_core::{Catalog, Code, Engine, Failure, Project, Result, digest, locked};
+use htx_core::{Catalog, Code, Engine, Failure, Project, Result, locked};
 use htx_web::listener::Listener;
 pub use session::Logins;
 
@@ -39,7 +39,7 @@ impl Visit<'_> {
 }
 
 fn id_of(project: &Project) -> String {
-    digest(project.root.as_os_str().as_encoded_bytes())[..10].to_owned()
+    htx_core::path_id(&project.root)
 }
 
 impl App {

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod callers;
+mod choice;
 mod gate;
 mod limits;
 pub mod listener;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::{any, get, post};
+pub use choice::Choice;
 use htx_access::settings::Settings;
 use htx_access::{Access, owner};
 use htx_core::{Catalog, Engine, Failure, Project, Result};
@@ -55,7 +57,7 @@ fn routes(server: &Arc<Server>) -> Router {
 }
 
 /// A server runs unwatched, so it starts only if nothing in the project's configuration is broken or missing.
-pub fn expect_servable(engine: &Engine) -> Result<()> {
+fn expect_servable(engine: &Engine) -> Result<()> {
     let current = engine.settings();
     let problem = current.problems().into_iter().cloned().chain(current.disabled_programs(&engine.project)).next();
     problem.map_or(Ok(()), |failure| {

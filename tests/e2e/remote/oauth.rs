@@ -114,6 +114,10 @@ fn consent_needs_the_owner_and_exactly_what_was_registered() {
         assert_eq!((answer.status, answer.header("location")), (400, ""), "{wrong:?}");
     }
     assert_has(
+        client.consent(&server, &[("redirect_uri", "http://127.0.0.1:10/back")]).header("location"),
+        ":10/back?code=",
+    );
+    assert_has(
         client.consent(&server, &[("decision", "refuse"), ("secret", "")]).header("location"),
         "error=access_denied",
     );

@@ -119,3 +119,27 @@ fn a_project_in_a_subfolder_shows_the_paths_that_it_takes() {
     let diff = task.says("diff", json!({"path": "src"}));
     ["+++ b/src/tax.sh", "M src/tax.sh"].iter().for_each(|part| assert_has(&diff, part));
 }
+
+#[test]
+fn a_merge_spares_an_ignored_file_and_follows_a_finished_rebase() {
+    let project = buggy();
+    let mut task = Task::after(&project, 2);
+    task.says("patch_apply", json!({"edits": [{"op": "create", "path": "local.cfg", "content": "theirs\n"}]}));
+    task.fix(2..5);
+    project.write(".gitignore", "local.cfg\n").write("local.cfg", "mine\n").commit_all();
+    project.write(".git/REBASE_HEAD", project.git(&["rev-parse", "HEAD"]));
+    assert_has(&project.fails(&["agent", "merge", "t1"]), "would overwrite `local.cfg`");
+    assert_eq!(project.read("local.cfg"), "mine\n");
+    project.remove("local.cfg").ok(&["agent", "merge", "t1"]);
+}
+
+#[test]
+fn a_task_of_a_sparse_checkout_has_every_file() {
+    let project = buggy();
+    project.write("docs/a.md", "a\n").commit_all().git(&["sparse-checkout", "set", "src", "tests", ".higpertext"]);
+    let mut task = Task::after(&project, 2);
+    assert!(task.path("docs/a.md").exists());
+    task.says("patch_apply", json!({"edits": [{"op": "create", "path": "new/a.txt", "content": "a\n"}]}));
+    task.fix(2..5);
+    assert_eq!(project.git(&["diff", "--name-only", "main", "htx/t1"]), "new/a.txt\nsrc/tax.sh\n");
+}

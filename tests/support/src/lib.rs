@@ -1,5 +1,6 @@
 //! Scratch projects and an MCP client, for the tests and the benchmarks. Everything here panics on failure.
 
+pub mod examples;
 pub mod http;
 mod mcp;
 mod scratch;

@@ -18,6 +18,7 @@ use serde_json::Value;
 use crate::builtin::compiled;
 
 pub const MASK: &str = "[masked]";
+pub const SHORTEST_MASKED_VALUE: usize = 6;
 /// How far from its keyword a match may reach.
 const BEFORE: usize = 160;
 const AFTER: usize = 1_200;
@@ -77,8 +78,12 @@ impl Detector {
         let cost = text.len() + 256;
         if self.bytes_seen.fetch_add(cost, Ordering::Relaxed) + cost < BYTES_WORTH_AN_AUTOMATON {
             let lower = text.to_ascii_lowercase();
-            let mut hits = Vec::new();
-            for (word, owner) in words.zip(&self.owners) {
+            // Preparing a search costs more than it takes, and few words have all their pairs of letters in the text.
+            let (mut hits, mut pairs) = (Vec::new(), [false; 4096]);
+            let place = |pair: &[u8]| usize::from(pair[0] & 63) << 6 | usize::from(pair[1] & 63);
+            lower.windows(2).for_each(|pair| pairs[place(pair)] = true);
+            let may_occur = |(word, _): &(&String, &usize)| word.as_bytes().windows(2).all(|pair| pairs[place(pair)]);
+            for (word, owner) in words.zip(&self.owners).filter(may_occur) {
                 hits.extend(memchr::memmem::find_iter(&lower, word).map(|start| (*owner, start..start + word.len())));
             }
             hits.sort_by_key(|(_, place)| place.end);
@@ -206,6 +211,12 @@ pub fn redact(text: &str, rules: Rules) -> Cow<'_, str> {
         from = text.ceil_char_boundary(span.end);
     }
     (masked + &text[from..]).into()
+}
+
+/// `text` less each of these known secrets. A very short one would mask ordinary words.
+pub fn without_values(text: String, values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let telling = values.into_iter().filter(|value| value.as_ref().len() >= SHORTEST_MASKED_VALUE);
+    telling.fold(text, |text, value| text.replace(value.as_ref(), MASK))
 }
 
 /// Masks `text` in place, and returns whether it changed.

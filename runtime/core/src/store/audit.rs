@@ -41,6 +41,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const NAMES: [&str; 7] = ["ok", "allowed", "started", "failed", "timeout", "refused", "asked"];
+
     pub fn of(failure: Option<&Failure>) -> Self {
         match failure.map(|failure| failure.code) {
             None => Self::Ok,

@@ -8,8 +8,9 @@ mod staging;
 use std::sync::LazyLock;
 
 use htx_core::secrets::findings;
+use htx_core::text::pattern;
 use htx_core::text::{counted, shorten};
-use htx_core::{Call, Code, Failure, Reply, Result, digest, store};
+use htx_core::{Call, Code, Failure, Reply, Result, store};
 use regex::Regex;
 use release::Release;
 use selection::Selection;
@@ -18,16 +19,13 @@ use crate::repository::Repository;
 use crate::{Committer, CommitterInput, CommitterOutput, Handlers};
 
 const TYPES: &str = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert";
-static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"^({TYPES})(\([^()\n]+\))?!?: +\S")).expect("the pattern is fixed, and tested")
-});
+static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^({TYPES})(\([^()\n]+\))?!?: +\S")));
 
 impl Committer for Handlers {
     fn run(call: &Call<'_>, input: CommitterInput) -> Result<Reply<CommitterOutput>> {
         let message = message(&input)?;
         let repository = Repository::of(call)?;
-        let _alone =
-            store::lock_file(&format!("commit-{}", &digest(repository.checkout.as_os_str().as_encoded_bytes())[..16]))?;
+        let _alone = store::lock_file(&format!("commit-{}", htx_core::path_id(repository.checkout)))?;
         let branch = repository.read(|reader| reader.branch())?;
         let mut selection = Selection::of(call, &repository, &input.files)?;
         let release = Release::plan(call, &repository, &input, &selection)?;

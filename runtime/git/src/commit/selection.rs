@@ -36,12 +36,7 @@ impl Selection {
         let named = repository.named(names, &changed)?;
         let scope = repository.scope(&named)?;
         let mut selection = Self { changed: changed.iter().cloned().collect(), ..Self::default() };
-        let is_readable = |path: &String| policy.may_read(&repository.checkout.join(path));
-        let tainted: BTreeSet<_> = changes
-            .iter()
-            .filter(|change| !change.renamed_from.iter().all(is_readable))
-            .map(|change| &change.path)
-            .collect();
+        let withheld = crate::repository::withheld(policy, repository.checkout, &changes);
         let mut denied = BTreeSet::new();
         for change in changes.iter().filter(|change| {
             is_in_scope(&change.path, &scope) || change.renamed_from.iter().any(|from| is_in_scope(from, &scope))
@@ -49,7 +44,7 @@ impl Selection {
             let is_untracking = change.stage == Stage::Staged && change.letter == 'D';
             if is_untracking && policy.may_scan(&repository.checkout.join(&change.path)) {
                 selection.removed.insert(change.path.clone());
-            } else if !is_readable(&change.path) || tainted.contains(&change.path) {
+            } else if withheld.contains(&change.path) {
                 denied.insert(&change.path);
             } else if !change.path.ends_with('/') {
                 // The slash marks a repository inside this one.

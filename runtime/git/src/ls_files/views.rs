@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use htx_core::Page;
 use htx_core::filter::{extension_of, name_of};
+use htx_core::text::commonest;
 use htx_core::text::{counted, one_line, size_in_words};
 
 use super::File;
@@ -40,14 +41,6 @@ fn rows(input: &LsFilesInput, total: usize, rows: impl Iterator<Item = String>, 
     }
 }
 
-fn commonest<'a>(keys: impl Iterator<Item = &'a str>) -> String {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    keys.for_each(|key| *counts.entry(key).or_default() += 1);
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|(_, count)| Reverse(*count));
-    counts.iter().take(TOP).map(|(key, count)| format!("{} {count}", one_line(key))).collect::<Vec<_>>().join(", ")
-}
-
 fn extension<'a>(file: &'a File<'_>) -> &'a str {
     Some(extension_of(file.path)).filter(|extension| !extension.is_empty()).unwrap_or("(none)")
 }
@@ -56,9 +49,9 @@ pub fn summary(input: &LsFilesInput, files: &[File<'_>], page: &mut Page) {
     if files.is_empty() {
         return;
     }
-    page.push(&format!("extensions: {}", commonest(files.iter().map(extension))));
+    page.push(&format!("extensions: {}", commonest(files.iter().map(extension), TOP)));
     let top_folders = files.iter().map(|file| split(input, file).1.split_once('/').map_or(".", |(folder, _)| folder));
-    page.push(&format!("folders: {}", commonest(top_folders)));
+    page.push(&format!("folders: {}", commonest(top_folders, TOP)));
     let mut large: Vec<_> = files.iter().filter(|file| is_large(input, file)).collect();
     large.sort_by_key(|file| Reverse(file.size()));
     if !large.is_empty() {

@@ -123,3 +123,15 @@ pub fn is_in_scope(path: &str, scope: &[String]) -> bool {
     };
     scope.is_empty() || scope.iter().any(|entry| holds(entry) || fits(entry))
 }
+
+/// The paths of `changes` that may not be read, or that were renamed from such a one and so have its content.
+pub fn withheld(
+    policy: &htx_core::policy::Policy,
+    checkout: &Path,
+    changes: &[Change],
+) -> std::collections::HashSet<String> {
+    let is_denied = |change: &&Change| {
+        change.renamed_from.iter().chain([&change.path]).any(|path| !policy.may_read(&checkout.join(path)))
+    };
+    changes.iter().filter(is_denied).map(|change| change.path.clone()).collect()
+}

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::LazyLock;
 
 use htx_core::digest;
+use htx_core::text::pattern;
 use htx_core::text::{markdown_text, one_line, shorten};
 use regex::Regex;
 
@@ -13,9 +14,9 @@ pub const MARK: &str = "<!-- htx checklist 1 -->";
 pub const NEW: &str = "# Remediation checklist\n\n<!-- htx checklist 1 -->\n";
 static ITEM: LazyLock<Regex> = LazyLock::new(|| {
     let item = r"^(?<lead>\s*[-*] \[)(?<box>[ xX])\] `(?<file>[^`]*?)(?::(?<line>\d+))?`(?<text>.*?)<!-- htx:(?<kind>\w+):(?<code>\w+)(?<gone>:gone)? -->(?<rest>(?s:.*))";
-    Regex::new(item).expect("the pattern is fixed, and tested")
+    pattern(item)
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d+\b").expect("the pattern is fixed, and tested"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b\d+\b"));
 
 #[derive(Default)]
 pub struct Tally {

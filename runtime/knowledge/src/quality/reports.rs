@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use htx_core::text::pattern;
 use htx_core::{Failure, Result};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::Finding;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed, and tested")
-}
 
 const FILE: &str = r"(?<file>(?:[A-Za-z]:)?[^\s:|`*(][^:|`*(]*?)";
 /// `file:3:1: message`, `file(3,1): message`, and either in a Markdown list or table.

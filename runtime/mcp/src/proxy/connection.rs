@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use htx_core::policy::Policy;
-use htx_core::secrets::MASK;
 use htx_core::servers::VARIABLE;
 use htx_core::{execution, locked, text};
 use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
@@ -19,7 +18,6 @@ use tokio::sync::Notify;
 use super::link::Target;
 
 const KEPT_OF_STDERR: usize = 600;
-const SHORTEST_MASKED_VALUE: usize = 6;
 
 pub struct Client {
     list_changed: Arc<Notify>,
@@ -63,7 +61,7 @@ impl Stderr {
 /// `text` less the value of each variable that `setting` names, since errors repeat addresses and arguments.
 pub fn without_value(text: String, setting: &str) -> String {
     let values = VARIABLE.captures_iter(setting).filter_map(|found| std::env::var(&found[1]).ok());
-    values.filter(|value| value.len() >= SHORTEST_MASKED_VALUE).fold(text, |text, value| text.replace(&value, MASK))
+    htx_core::secrets::without_values(text, values)
 }
 
 fn expanded(setting: &str) -> Result<String, String> {

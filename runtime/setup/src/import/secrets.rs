@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use htx_core::secrets::{DETECTOR, Rules};
+use htx_core::text::pattern;
 use regex::{Captures, Regex};
 use serde_json::json;
 
@@ -10,10 +11,6 @@ use crate::source::server::{Server, has_variable};
 use crate::source::slug;
 
 const SECRET_WORDS: &str = "token|secret|pass|pwd|auth|credential|cookie|key|_pat$|dsn|webhook|headers";
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed, and tested")
-}
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i){SECRET_WORDS}")));
 /// A password in an address, or the value of a telling name in a query, a flag or a header.

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use htx_core::text::pattern;
 use htx_core::{Failure, Result};
 use htx_spec::adapter::{Format, Syntax};
 use regex::{Captures, Regex};
@@ -15,8 +16,7 @@ use crate::render::lock::Owned;
 use crate::source::Table;
 use crate::source::server::{self, Server, Transport};
 
-static BARE_VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$([A-Z_][A-Z0-9_]*)").expect("the pattern is fixed, and tested"));
+static BARE_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$([A-Z_][A-Z0-9_]*)"));
 
 /// `text` with its variables as `${NAME}`.
 fn neutral(text: &str, syntax: &Syntax) -> Result<String> {

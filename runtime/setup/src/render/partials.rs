@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use htx_core::text::pattern;
 use regex::Regex;
 
 const DEEPEST: usize = 30;
 
-static TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)\{\{~?\s*(.*?)\}\}").expect("the pattern is fixed, and tested"));
+static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\{\{~?\s*(.*?)\}\}"));
 
 /// Each tag's place and what is in it, less comments.
 fn tags(text: &str) -> impl Iterator<Item = (usize, &str)> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use htx_core::builtin::ADAPTERS;
+use htx_core::text::pattern;
 use htx_spec::Mistakes;
 use htx_spec::adapter::{Adapter, Syntax};
 use regex::{Captures, Regex};
@@ -17,10 +18,6 @@ pub const FOLDER: &str = ".higpertext/commands";
 pub const ARGUMENTS: &str = "$ARGUMENTS";
 static SHELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|[^`\w])!`([^`\n]+)`"));
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[1-9]([^0-9]|$)"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed, and tested")
-}
 
 pub struct Command {
     /// With the folders that give it a namespace.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::rc::Rc;
 
 use htx_core::text::{self, Encoding, HEAD_BYTES, UTF_8};
-use htx_core::{Code, Failure, Result};
+use htx_core::{Failure, Result};
 use htx_isolate::Source;
 
 pub const LONGEST_ROW: usize = 64 << 20;
@@ -82,18 +82,14 @@ impl Stream {
     pub fn failure(&self, error: &io::Error) -> Failure {
         match error.kind() {
             io::ErrorKind::FileTooLarge => {
-                self.too_large(format_args!("inflates to over {INFLATED_TIMES} times its size. Unpack it first"))
+                self.source.too_large(format_args!("inflates to over {INFLATED_TIMES} times its size. Unpack it first"))
             }
             _ => self.source.damaged(error),
         }
     }
 
-    pub fn too_large(&self, why: impl std::fmt::Display) -> Failure {
-        Failure { code: Code::TooLarge, ..self.source.unreadable(why) }
-    }
-
     pub fn too_long(&self, line: u64) -> Failure {
-        self.too_large(format_args!(
+        self.source.too_large(format_args!(
             "has a row of over {} MB or {} columns at line {line}",
             LONGEST_ROW >> 20,
             super::MOST_COLUMNS

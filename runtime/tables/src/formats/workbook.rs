@@ -70,7 +70,7 @@ fn open_book(source: &Source) -> Result<Sheets<BufReader<File>>> {
         let most = if part.name_raw().starts_with(b"xl/worksheets/") { LARGEST_STREAMED } else { LARGEST_HELD };
         if part.size() > most {
             let why = format_args!("has a part that inflates to over {} GB. Save it as CSV or Parquet", most >> 30);
-            return Err(Failure { code: Code::TooLarge, ..source.unreadable(why) });
+            return Err(source.too_large(why));
         }
     }
     let has = |name: &str| archive.index_for_name(name).is_some();

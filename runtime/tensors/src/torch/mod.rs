@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::rc::Rc;
 
-use htx_core::{Code, Failure, Result};
+use htx_core::Result;
 use htx_isolate::Source;
 
 use crate::checkpoint::{Archive, Checkpoint, member};
@@ -50,7 +50,7 @@ fn is_usual(name: &str) -> bool {
 
 fn read(checkpoint: &mut Checkpoint, source: &Source, input: impl BufRead) -> Result<Pickle> {
     let pickle = Pickle::read(input).map_err(|error| match error.kind() {
-        io::ErrorKind::FileTooLarge => Failure { code: Code::TooLarge, ..source.unreadable(error) },
+        io::ErrorKind::FileTooLarge => source.too_large(error),
         _ => source.damaged(error),
     })?;
     let globals =

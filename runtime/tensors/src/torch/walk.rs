@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use htx_core::{Code, Failure, Result};
+use htx_core::Result;
 use htx_isolate::Source;
 
 use crate::checkpoint::{Checkpoint, Entry};
@@ -166,11 +166,7 @@ impl Walk<'_> {
         self.spent += bytes;
         let why =
             format_args!("nests deeper than {DEEPEST}, or unfolds to over {} MB of names and values", MOST_BYTES >> 20);
-        if self.spent > MOST_BYTES || self.path.len() > DEEPEST {
-            Err(Failure { code: Code::TooLarge, ..self.source.unreadable(why) })
-        } else {
-            Ok(())
-        }
+        if self.spent > MOST_BYTES || self.path.len() > DEEPEST { Err(self.source.too_large(why)) } else { Ok(()) }
     }
 
     fn note(&mut self, name: &str, entry: Entry) -> Result<()> {

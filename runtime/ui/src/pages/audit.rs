@@ -17,7 +17,6 @@ const RANGES: [(&str, i64, i64); 5] = [
     ("month", 720 * HOUR, 60),
     ("all", 4_344 * HOUR, 60),
 ];
-const OUTCOMES: [&str; 7] = ["ok", "allowed", "started", "failed", "timeout", "refused", "asked"];
 /// A search for text reads the records themselves, so many at a time and for so long. The next page goes on from there.
 const WINDOW: i64 = 20_000;
 const SEARCH_TIME: Duration = Duration::from_millis(40);
@@ -90,7 +89,7 @@ pub fn facts(visit: &Visit<'_>) -> Result<Value> {
         "query": url::form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish(),
         "range": name,
         "ranges": RANGES.map(|(name, ..)| name),
-        "outcomes": OUTCOMES,
+        "outcomes": htx_core::store::Verdict::NAMES,
         "choices": log.choices(),
         "since": query.since,
         "charts": charts(log.matching(&query), query.since, length, bars),

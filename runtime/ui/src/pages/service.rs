@@ -10,12 +10,7 @@ use crate::Visit;
 const CONNECTED_MILLIS: i64 = 150_000;
 
 pub fn facts(visit: &Visit<'_>) -> Result<Value> {
-    let (servers, is_installed) = (Running::all(), Service::new()?.is_installed());
-    let state = match (servers.iter().any(|server| server.is_service), is_installed) {
-        (true, _) => "running",
-        (_, true) => "stopped",
-        _ => "absent",
-    };
+    let (servers, state) = (Running::all(), Service::new()?.state());
     let grant = |grant: &Grant| {
         json!({
             "id": grant.id,

@@ -106,6 +106,9 @@ impl Shell<'_, '_> {
         match cmdlet.like.as_str() {
             "eval" => return self.windows_code(&Word::from_stream(input), Dialect::PowerShell, &Stream::default()),
             "find" => return self.children(if paths.is_empty() { &here } else { &paths }, bound),
+            // Some of a list count as all of it, and some of a folder as unknown.
+            "filter" if input.text.as_ref().is_some_and(|text| !text.contains('*')) => return input,
+            "filter" => return Stream { text: Some(format!("{UNKNOWN}\n")), ..input },
             "join" => return Word { text: joined(&paths, "/").text + "\n", ..Word::default() }.into_stream(),
             "echo" => {
                 return Argument { items: paths, ..Argument::default() }.into_stream().then(if is_piped {

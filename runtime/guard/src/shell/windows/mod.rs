@@ -54,6 +54,11 @@ impl Shell<'_, '_> {
                     self.set(&values::variable_name(name), Word::from_stream(output));
                     all
                 }
+                // A hashtable is kept as the parameters that it would be splatted to.
+                Some(Token::Word(parts)) if let [Part::Bare(key) | Part::Quoted(key)] = &parts[..] => {
+                    let entries = |text: String| text.lines().map(|item| format!("-{key}:{item}\n")).collect();
+                    all.then(Stream { text: output.text.map(entries), ..output })
+                }
                 _ => all.then(output),
             }
         })
@@ -98,6 +103,14 @@ impl Shell<'_, '_> {
             (Dialect::Cmd, _) => tokens.iter().position(|token| bare(token).as_deref() == Some("do")).unwrap_or(0) + 1,
         };
         let (own, rest) = tokens.split_at(length.min(tokens.len()));
+        if let Some(option) = own.iter().position(|token| bare(token).as_deref() == Some("-file")) {
+            let (files, _) =
+                self.windows_arguments(own.get(option + 1..option + 2).unwrap_or_default(), dialect, input);
+            files
+                .iter()
+                .flat_map(|file| &file.items)
+                .for_each(|file| self.touch(&file.with_text(&as_path(&file.text)), Access::Read));
+        }
         let mut output = Stream::default();
         for part in own.iter().flat_map(|token| if let Token::Word(parts) = token { &parts[..] } else { &[] }) {
             match part {
@@ -111,7 +124,14 @@ impl Shell<'_, '_> {
 
     fn windows_command(&mut self, arguments: Vec<Argument>, dialect: Dialect, input: &Stream) -> Stream {
         let Some(program) = arguments.first().and_then(|first| first.items.first()) else { return Stream::default() };
-        if let Some(cmdlet) = cmdlets::find(&program.text, dialect) {
+        if program.text.eq_ignore_ascii_case("new-object") {
+            let is_value = |word: &&Word| !word.text.starts_with('-');
+            let mut values = arguments[1..].iter().flat_map(|argument| &argument.items).filter(is_value).cloned();
+            let class = values.next().map(|class| format!("[{}]::new", class.text)).unwrap_or_default();
+            return self
+                .method(Word::default(), &class, Argument { items: values.collect(), ..Argument::default() })
+                .into_stream();
+        } else if let Some(cmdlet) = cmdlets::find(&program.text, dialect) {
             return self.cmdlet(cmdlet, &arguments, input);
         }
         let argv: Vec<_> =

@@ -10,7 +10,7 @@ use crate::shell::words::Word;
 use crate::shell::{Shell, Stream};
 
 /// Properties and methods that give a file's path or a text back.
-const KEEP_THE_VALUE: &str = ".fullname .path .pspath .providerpath .name .content .trim .tostring";
+const KEEP_THE_VALUE: &str = ".fullname .path .pspath .providerpath .name .source .content .trim .tostring";
 
 /// One argument, which commas or a variable can make a list.
 #[derive(Clone, Default)]
@@ -53,6 +53,20 @@ pub fn variable_name(written: &str) -> String {
     }
 }
 
+/// The `.member` of a hashtable, or of anything else.
+fn member_of(value: &str, member: &str) -> String {
+    let key = format!("-{}:", &member[1..]);
+    let entries = value
+        .lines()
+        .filter_map(|line| line.split_at_checked(key.len()))
+        .filter(|(own, _)| own.eq_ignore_ascii_case(&key));
+    match entries.map(|(_, item)| item).collect::<Vec<_>>() {
+        items if !items.is_empty() => items.join("\n"),
+        _ if has_word(KEEP_THE_VALUE, member) => value.to_owned(),
+        _ => UNKNOWN.into(),
+    }
+}
+
 /// The value of a lone argument or of texts joined by `+`. Any other expression is unknown.
 pub fn of_expression(arguments: Vec<Argument>) -> Stream {
     let is_plus = |argument: &Argument| argument.is_bare && argument.items[0].text == "+";
@@ -77,6 +91,29 @@ impl Shell<'_, '_> {
         let (mut arguments, mut files) = (Vec::<Argument>::new(), Vec::new());
         for (index, token) in tokens.iter().enumerate() {
             let Token::Word(parts) = token else { continue };
+            if let [Part::Bare(text)] = &parts[..]
+                && let Some(name) = text
+                    .strip_prefix('@')
+                    .filter(|name| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
+                && dialect == Dialect::PowerShell
+            {
+                let splatted = Argument::of(&self.windows_variable(&variable_name(name))).items;
+                arguments.extend(splatted.into_iter().map(|item| Argument {
+                    items: vec![item],
+                    is_bare: true,
+                    is_code: false,
+                }));
+                continue;
+            }
+            // `New-Object TYPE(ARGUMENTS)` needs no space.
+            if let ([Part::Bare(class), given @ Part::Group(_)], false) = (&parts[..], arguments.is_empty())
+                && !class.contains([':', '=', '/', '\\'])
+                && !class.starts_with('-')
+            {
+                arguments
+                    .extend([Argument::of(&Word::of(class)), self.value(std::slice::from_ref(given), dialect, input)]);
+                continue;
+            }
             let value = self.value(parts, dialect, input);
             match (tokens[..index].last(), arguments.last_mut()) {
                 (Some(Token::Redirect { writes }), _) => {
@@ -110,8 +147,7 @@ impl Shell<'_, '_> {
                     if dialect == Dialect::PowerShell && !is_text && property.starts_with(['.', '[']) =>
                 {
                     let (member, path) = property.split_at(property.find(['/', '\\']).unwrap_or(property.len()));
-                    whole.text =
-                        if has_word(KEEP_THE_VALUE, &member.to_lowercase()) { whole.text } else { UNKNOWN.into() };
+                    whole.text = member_of(&whole.text, &member.to_lowercase());
                     Word::of(path)
                 }
                 (Part::Bare(text), _) => Word { expands: text.contains(['*', '?']), ..Word::of(text) },
@@ -134,7 +170,7 @@ impl Shell<'_, '_> {
     }
 
     /// A call of .NET, such as `[IO.File]::ReadAllText(PATH)` or `$file.Delete()`.
-    fn method(&mut self, owner: Word, method: &str, given: Argument) -> Word {
+    pub(super) fn method(&mut self, owner: Word, method: &str, given: Argument) -> Word {
         let name = method.to_lowercase().replace("[system.", "[");
         let name = name.rfind(['[', '.']).filter(|_| !name.contains("]::")).map_or(&name[..], |start| &name[start..]);
         let Some(cmdlet) = cmdlets::find(&name[name.rfind('[').unwrap_or(0)..], Dialect::PowerShell) else {

@@ -1,5 +1,7 @@
 //! Parquet. What is nested becomes JSON.
 
+mod columns;
+
 use std::fs::File;
 
 use htx_core::Result;
@@ -18,6 +20,9 @@ use crate::row::{Cell, Row};
 use crate::value::{Clock, Value};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+
+/// Few enough to stay in the processor's cache.
+const BATCH_ROWS: usize = 256;
 
 pub struct Parquet {
     source: Source,
@@ -40,9 +45,10 @@ fn value<'a>(field: &'a Field, logical: Option<&LogicalType>) -> Option<Value<'a
         (Field::Long(_), Some(LogicalType::Time(_))) => return None,
         (Field::TimestampMillis(count), _) => moment(SignedDuration::from_millis(*count))?,
         (Field::TimestampMicros(count), _) => moment(SignedDuration::from_micros(*count))?,
-        (Field::Date(days), _) => {
-            Value::Moment(EPOCH.checked_add(SignedDuration::from_hours(i64::from(*days) * 24)).ok()?, Clock::None)
-        }
+        (Field::Date(days), _) => Value::Moment(
+            EPOCH.date().checked_add(SignedDuration::from_hours(i64::from(*days) * 24)).ok()?.into(),
+            Clock::None,
+        ),
         (Field::Null, _) => Value::Null,
         (Field::Bool(truth), _) => Value::Boolean(*truth),
         (Field::Byte(number), _) => Value::Integer((*number).into()),
@@ -84,6 +90,15 @@ fn spelled(field: &Field, logical: Option<&LogicalType>) -> String {
     }
 }
 
+#[inline]
+fn set(row: &mut Row, place: usize, field: &Field, column: &Type) {
+    let logical = column.get_basic_info().logical_type_ref();
+    match value(field, logical) {
+        Some(value) => row.set(place, Cell::Known(value)),
+        None => row.set(place, Cell::Known(Value::Text(&spelled(field, logical)))),
+    }
+}
+
 impl Parquet {
     pub fn open(source: &Source) -> Result<Self> {
         let file = SerializedFileReader::new(source.open()?.0).map_err(|error| source.damaged(error))?;
@@ -100,30 +115,43 @@ impl Format for Parquet {
         let damaged = |error: ParquetError| self.source.damaged(error);
         let is_wanted = |place: &usize| columns.is_none_or(|wanted| wanted.contains(place));
         let places: Vec<usize> = (0..self.fields().len()).filter(is_wanted).collect();
-        let fields: Vec<_> = places.iter().map(|place| self.fields()[*place].clone()).collect();
         let name = self.file.metadata().file_metadata().schema().name();
-        let projection = Type::group_type_builder(name).with_fields(fields.clone()).build().map_err(damaged)?;
-        let (mut row, mut number) = (Row::default(), 0);
+        let (mut batch, mut number) = (vec![Row::default(); BATCH_ROWS], 0);
         for (group, facts) in self.file.metadata().row_groups().iter().enumerate() {
-            if number + facts.num_rows().unsigned_abs() <= skipped {
-                number += facts.num_rows().unsigned_abs();
+            let end = number + facts.num_rows().unsigned_abs();
+            if end <= skipped {
+                number = end;
                 continue;
             }
-            let group = self.file.get_row_group(group).map_err(damaged)?;
-            for record in group.get_row_iter(Some(projection.clone())).map_err(damaged)? {
-                number += 1;
-                row.restart(number);
-                for ((place, column), (_, field)) in
-                    places.iter().zip(&fields).zip(record.map_err(damaged)?.get_column_iter())
-                {
-                    let logical = column.get_basic_info().logical_type_ref();
-                    match value(field, logical) {
-                        Some(value) => row.set(*place, Cell::Known(value)),
-                        None => row.set(*place, Cell::Known(Value::Text(&spelled(field, logical)))),
+            let (group, mut flat, mut nested) =
+                (self.file.get_row_group(group).map_err(damaged)?, Vec::new(), Vec::new());
+            for place in &places {
+                match columns::open(&*group, *place).map_err(damaged)? {
+                    Some(filler) => flat.push(filler),
+                    None => nested.push(*place),
+                }
+            }
+            let fields = nested.iter().map(|place| self.fields()[*place].clone()).collect();
+            let projection = Type::group_type_builder(name).with_fields(fields).build().map_err(damaged)?;
+            let mut records =
+                (!nested.is_empty()).then(|| group.get_row_iter(Some(projection))).transpose().map_err(damaged)?;
+            while number < end {
+                let rows = &mut batch[..(end - number).min(BATCH_ROWS as u64) as usize];
+                for row in rows.iter_mut() {
+                    number += 1;
+                    row.restart(number);
+                    let record = records.as_mut().and_then(Iterator::next).transpose().map_err(damaged)?;
+                    for (place, (_, field)) in
+                        nested.iter().zip(record.iter().flat_map(|record| record.get_column_iter()))
+                    {
+                        set(row, *place, field, &self.fields()[*place]);
                     }
                 }
-                if number > skipped && !take(&mut row)? {
-                    return Ok(());
+                flat.iter_mut().try_for_each(|fill| fill(rows)).map_err(damaged)?;
+                for row in rows.iter_mut().filter(|row| row.number > skipped) {
+                    if !take(row)? {
+                        return Ok(());
+                    }
                 }
             }
         }
