@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Mistakes};
+use crate::{Document, Mistakes, is_default};
 
 const ASSIGN: &str = r#"[\w.-]{0,30}["']?\s{0,3}(?::=|=>|[:=,])\s{0,3}["'\x60]?"#;
 
@@ -27,19 +27,20 @@ pub struct SecretRule {
     /// The pattern is tried only near one of these.
     pub keywords: Vec<String>,
     /// And only on a line that has this character too.
+    #[serde(skip_serializing_if = "is_default")]
     pub needs: Option<char>,
     /// Its one group is the secret.
     pattern: String,
     /// The least entropy of the secret, in bits for each character.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub entropy: f64,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub multiline: bool,
     /// A match may end on the line after its keyword.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub next_line: bool,
     /// It judges by a name and by randomness, not by a known format.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub guess: bool,
     #[serde(default, skip_serializing)]
     pub matches: Vec<String>,

@@ -42,6 +42,7 @@ fn project_with(copies: usize) -> Scratch {
     let archive = format!("git -C '{}' archive --prefix=copy-$0/ HEAD | tar -x --exclude='*.md'", real.display());
     (0..copies).for_each(|copy| _ = output(project.command("sh").args(["-c", &archive, &copy.to_string()])).exits(0));
     project.add_research_data();
+    project.commit_all();
     project.as_the_shop().git(&["tag", "start"]);
     project.with_the_shops_changes();
     project

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use htx_testkit::{Mcp, Scratch, assert_has, peak_memory_kb};
+use htx_testkit::{Mcp, Scratch, assert_has, memory_kb, peak_memory_kb};
 use serde_json::json;
 
 use crate::{HTX, median, millis, race, report, report_alone};
@@ -25,11 +25,17 @@ pub fn run() {
             assert!(client.tools().len() > 4);
             client
         });
-        (time, peak_memory_kb(&client.child) / 1024.0)
+        (time, peak_memory_kb(&client.child) / 1024.0, memory_kb(&client.child, "RssAnon:") / 1024.0)
     };
     let (ours, theirs) = (|| project.mcp(), || peer(&project));
     report("Spawn to `tools/list`", PEER, race(15, || start(&ours).0, || start(&theirs).0), "ms");
     report("Memory at that point", PEER, race(3, || start(&ours).1, || start(&theirs).1), "MB");
+    report(
+        "Of that, the memory that processes do not share",
+        PEER,
+        race(3, || start(&ours).2, || start(&theirs).2),
+        "MB",
+    );
 
     let (mut ours, mut theirs) = (ours(), theirs());
     for (name, size) in [("2 KB", 2_000), ("20 KB", 20_000)] {

@@ -76,14 +76,13 @@ fn wait_for_index(project: &Scratch, client: &mut Mcp) {
 
 /// `--json` is also the parameter `json`.
 fn by_cli(project: &Scratch, tool: &str, arguments: &Value) -> Value {
-    let flags = arguments
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(name, _)| *name != "json")
-        .map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
-    let mut command = project.htx_command(&["task", tool, "--json"]);
-    serde_json::from_slice(&command.args(flags).output().unwrap().stdout).unwrap()
+    let mut arguments = arguments.clone();
+    arguments.as_object_mut().unwrap().remove("json");
+    let mut command = project.htx_command(&[]);
+    serde_json::from_slice(
+        &command.args(htx_testkit::examples::task_words(tool, &arguments)).arg("--json").output().unwrap().stdout,
+    )
+    .unwrap()
 }
 
 #[track_caller]

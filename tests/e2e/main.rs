@@ -17,6 +17,7 @@ mod insight;
 mod invariants;
 mod k8s;
 mod knowledge;
+mod manual;
 mod mutations;
 mod own_tools;
 mod paths;

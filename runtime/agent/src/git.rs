@@ -40,7 +40,7 @@ impl Git {
 
     /// For a task's worktree. Checks must see every file, also where the source checkout is sparse.
     pub fn whole(self) -> Self {
-        Self { settings: self.settings.with(&[("core.sparseCheckout", "false")]), ..self }
+        Self { settings: self.settings.with(&[("core.sparseCheckout", "false"), ("checkout.workers", "0")]), ..self }
     }
 
     pub fn at(&self, folder: &Path) -> Self {

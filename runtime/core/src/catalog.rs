@@ -43,6 +43,12 @@ pub struct Tool {
     pub(crate) prepare: Prepare,
 }
 
+/// Apart, or each family would have its own copy of the parser.
+#[inline(never)]
+fn spec_of(definition: &str) -> ToolSpec {
+    compiled(definition)
+}
+
 impl Tool {
     /// For generated code.
     pub fn builtin<I: 'static, O: Serialize + 'static>(
@@ -51,7 +57,7 @@ impl Tool {
         bind: fn(&Arguments<'_>) -> Result<I>,
         run: fn(&Call<'_>, I) -> Result<Reply<O>>,
     ) -> Self {
-        let tool = Self::new(compiled(definition), Origin::BuiltIn, move |arguments| {
+        let tool = Self::new(spec_of(definition), Origin::BuiltIn, move |arguments| {
             let input = bind(arguments)?;
             Ok(Box::new(move |call| run(call, input)?.erased()))
         });

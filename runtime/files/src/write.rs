@@ -74,7 +74,10 @@ impl FileAppend for Handlers {
                 let wanted = if content.is_ascii() { text::HEAD_BYTES as u64 } else { LARGEST };
                 place.open().and_then(|file| file.take(wanted).read_to_end(&mut head)).map_err(failed())?;
                 let (more, _) = spelled_like(&head, &content, &path, encoding.as_deref())?;
-                place.open_to_append().and_then(|mut file| file.write_all(&more)).map_err(failed())?;
+                // A full disk must not leave a part of it.
+                let append =
+                    |mut file: std::fs::File| file.write_all(&more).inspect_err(|_| drop(file.set_len(metadata.len())));
+                place.open_to_append().and_then(append).map_err(failed())?;
                 (None, Vec::new())
             }
             Ok(_) => {

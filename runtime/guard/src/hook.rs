@@ -33,6 +33,9 @@ enum Answer {
 
 /// What to print. An error is for an event that blocks nothing, or a command line that no adapter knows.
 pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<String> {
+    // The other core opens the store, and reads the rules that its record needs.
+    let (opened, store) = mpsc::channel();
+    std::thread::spawn(move || (opened.send(Store::opened()), LazyLock::force(&htx_core::secrets::DETECTOR)));
     let adapter = builtin::adapter(assistant)
         .or_else(|unknown| trusted_adapter(assistant)?.ok_or_else(|| Failure::invalid(unknown)))?;
     let (name, native) =
@@ -50,7 +53,13 @@ pub fn run(assistant: &str, event: &str, catalog: fn() -> Catalog) -> Result<Str
         (native.is == Event::ActionRequested).then(|| Replies::fill(&adapter.hooks.replies.deny, name, &why))
     };
     let more_time = watch(move || blocked("it did not finish in time"));
-    let result = std::panic::catch_unwind(|| respond(adapter, name, native, catalog, &more_time));
+    let engine = |project| {
+        let mut engine = Engine::new(project, catalog());
+        let _ = (LazyLock::force(&builtin::PROGRAMS), LazyLock::force(&builtin::COMMAND_RULES));
+        engine.store = store.recv().unwrap_or_default();
+        engine
+    };
+    let result = std::panic::catch_unwind(|| respond(adapter, name, native, engine, &more_time));
     result.unwrap_or_else(|_| Err(Failure::new(Code::Internal, "it crashed"))).or_else(|failure| {
         let reply = blocked(&failure.message).inspect(|_| log_unjudged(adapter, name, &failure));
         reply.ok_or_else(|| Failure::new(Code::Internal, failure.message))
@@ -79,11 +88,6 @@ fn trusted_adapter(id: &str) -> Result<Option<&'static Adapter>> {
 fn watch(last_words: impl FnOnce() -> Option<String> + Send + 'static) -> mpsc::Sender<Duration> {
     let (more_time, asked) = mpsc::channel();
     std::thread::spawn(move || {
-        // This thread would only wait, so it reads the rules while the other opens the project.
-        LazyLock::force(&builtin::PATH_RULES);
-        LazyLock::force(&builtin::PROGRAMS);
-        LazyLock::force(&builtin::COMMAND_RULES);
-        LazyLock::force(&htx_core::secrets::DETECTOR);
         let mut allowed = Ok(DEADLINE);
         while let Ok(time) = allowed {
             allowed = asked.recv_timeout(time);
@@ -116,7 +120,7 @@ fn respond(
     named: &'static Adapter,
     name: &str,
     native: &NativeEvent,
-    catalog: fn() -> Catalog,
+    engine: impl FnOnce(Project) -> Engine,
     more_time: &mpsc::Sender<Duration>,
 ) -> Result<String> {
     let (started, mut bytes) = (Instant::now(), Vec::new());
@@ -152,12 +156,7 @@ fn respond(
         .as_ref()
         .and_then(|at| payload.pointer(at))
         .is_some_and(|error| !error.is_null() && error != "");
-    let (store, catalog) = std::thread::scope(|scope| {
-        let (store, catalog) = (scope.spawn(Store::opened), catalog());
-        (store.join().unwrap_or_default(), catalog)
-    });
-    let mut engine = Engine::new(project, catalog);
-    engine.store = store;
+    let engine = engine(project);
     // The process ends next, sooner than a long policy is taken apart.
     let settings = std::mem::ManuallyDrop::new(engine.settings());
     if settings.team_hooks.as_ref().is_ok_and(|hooks| !hooks.is_empty()) {

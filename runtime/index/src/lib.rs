@@ -11,5 +11,5 @@ mod symbols;
 
 pub use mentions::{Definition, Mentioning, Sources};
 pub use need::Need;
-pub use sieve::{Chance, Sieve};
+pub use sieve::{Chance, Sieve, USUAL_KILOBYTES};
 pub use symbols::{Parsed, parse_all};

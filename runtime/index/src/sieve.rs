@@ -18,6 +18,7 @@ const OPENING: u64 = 16 << 10;
 /// In those terms: a project that is worth an index, and the work beyond it that is worth an update.
 const LARGE: u64 = 16 << 20;
 const OUTDATED: u64 = 2 << 20;
+pub const USUAL_KILOBYTES: u32 = 512;
 const PAUSE: Duration = Duration::from_secs(2);
 const MOST_PROJECTS: usize = 8;
 
@@ -30,7 +31,7 @@ pub enum Chance {
     None,
 }
 
-/// All that a usual search needs to know of a file. It is small, since each search passes over all of them.
+/// All that a usual search needs to know of a file. It is small, since a filtered search passes over all of them.
 #[derive(Clone, Copy)]
 struct Slot {
     /// Its bit among those of all the segments.
@@ -38,6 +39,30 @@ struct Slot {
     kilobytes: u32,
     chance: Chance,
     is_an_assistants: bool,
+}
+
+#[derive(Default)]
+struct Slots {
+    all: Vec<Slot>,
+    /// By bit, the file that it is for, if that is not among the `unusual`.
+    owners: Vec<Option<u32>>,
+    /// Those that are not indexed text, are large, or are an assistant's.
+    unusual: Vec<u32>,
+}
+
+impl Slots {
+    fn of(all: Vec<Slot>) -> Self {
+        let mut owners = vec![None; all.iter().map(|slot| slot.bit as usize + 1).max().unwrap_or(0)];
+        let is_unusual = |index: &u32| {
+            let slot = all[*index as usize];
+            let is_usual =
+                slot.chance == Chance::Possible && slot.kilobytes <= USUAL_KILOBYTES && !slot.is_an_assistants;
+            // Hard links share a bit.
+            !is_usual || *owners[slot.bit as usize].get_or_insert(*index) != *index
+        };
+        let unusual = (0..all.len() as u32).filter(is_unusual).collect();
+        Self { all, owners, unusual }
+    }
 }
 
 #[derive(Default)]
@@ -52,18 +77,21 @@ struct Known {
     /// Of the index's folder.
     stamps: Option<Stamps>,
     segments: Arc<Segments>,
-    slots: Arc<Vec<Slot>>,
+    slots: Arc<Slots>,
     version: u64,
     is_outdated: bool,
     /// When the builder was last started, and how long to wait before the next time.
     asked: Option<(Instant, Duration)>,
 }
 
+/// A file with its chance to have what is needed, its size in KB, and whether it is in an assistant's folder.
+type Sifted<'a> = (&'a File, Chance, u32, bool);
+
 pub struct Sieve {
     snapshot: Snapshot,
     range: Range<usize>,
     segments: Arc<Segments>,
-    slots: Arc<Vec<Slot>>,
+    slots: Arc<Slots>,
 }
 
 impl Known {
@@ -102,7 +130,7 @@ impl Known {
                 is_an_assistants: file.is_an_assistants,
             }
         };
-        (self.slots, self.version) = (Arc::new(snapshot.files.iter().map(slot).collect()), snapshot.version);
+        (self.slots, self.version) = (Arc::new(Slots::of(snapshot.files.iter().map(slot).collect())), snapshot.version);
         self.is_outdated = all >= LARGE && unknown >= OUTDATED;
     }
 }
@@ -147,8 +175,7 @@ impl Sieve {
         &self.snapshot
     }
 
-    /// Each file with its chance to have what is needed, its size in KB, and whether it is in an assistant's folder.
-    pub fn files(&self, need: &Need) -> impl Iterator<Item = (&File, Chance, u32, bool)> + use<'_> {
+    fn bits(&self, need: &Need) -> Vec<u8> {
         let of_segment = |segment: &Arc<Segment>| {
             segment.candidates(need).unwrap_or_else(|| {
                 // It is damaged. Its files are searched, and the builder signs them again.
@@ -156,10 +183,35 @@ impl Sieve {
                 vec![u8::MAX; segment.keys.len().div_ceil(8)]
             })
         };
-        let bits = self.segments.all.iter().map(of_segment).collect::<Vec<_>>().concat();
-        self.snapshot.files[self.range.clone()].iter().zip(&self.slots[self.range.clone()]).map(move |(file, slot)| {
-            let is_out = slot.chance == Chance::Possible && bits[slot.bit as usize / 8] >> (slot.bit % 8) & 1 == 0;
-            (file, if is_out { Chance::None } else { slot.chance }, slot.kilobytes, slot.is_an_assistants)
-        })
+        self.segments.all.iter().map(of_segment).collect::<Vec<_>>().concat()
+    }
+
+    fn at(&self, index: usize, bits: &[u8]) -> Sifted<'_> {
+        let slot = self.slots.all[index];
+        let is_out = slot.chance == Chance::Possible && bits[slot.bit as usize / 8] >> (slot.bit % 8) & 1 == 0;
+        (
+            &self.snapshot.files[index],
+            if is_out { Chance::None } else { slot.chance },
+            slot.kilobytes,
+            slot.is_an_assistants,
+        )
+    }
+
+    pub fn files(&self, need: &Need) -> impl Iterator<Item = Sifted<'_>> + use<'_> {
+        let bits = self.bits(need);
+        self.range.clone().map(move |index| self.at(index, &bits))
+    }
+
+    /// The same, less the texts of a usual size that cannot match and are no assistant's. Of those it gives the number.
+    pub fn notable_files(&self, need: &Need) -> (Vec<Sifted<'_>>, usize) {
+        let bits = self.bits(need);
+        let bytes = bits.iter().enumerate().filter(|(_, byte)| **byte != 0);
+        let set = bytes
+            .flat_map(|(place, byte)| (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| place * 8 + bit));
+        let owners = set.filter_map(|bit| *self.slots.owners.get(bit)?).chain(self.slots.unusual.iter().copied());
+        let mut indices: Vec<_> =
+            owners.map(|index| index as usize).filter(|index| self.range.contains(index)).collect();
+        indices.sort_unstable();
+        (indices.iter().map(|index| self.at(*index, &bits)).collect(), self.range.len() - indices.len())
     }
 }

@@ -70,6 +70,9 @@ fn stage(engine: &Engine, workspace: &mut Workspace<'_>, (file, seen, edit): &(&
     let old = workspace.text(&real)?.unwrap_or_default();
     let new = match edit {
         _ if digest(&old) != *seen => return Err(changed_meanwhile()),
+        _ if engine.project.path(&real).metadata().is_ok_and(|found| found.permissions().readonly()) => {
+            return Err(Failure::new(Code::Io, format!("`{real}` is marked read-only. Make it writable first.")));
+        }
         Edit::Profile(name) => return configure::activate(workspace, &engine.catalog, name).map(drop),
         Edit::Item { key, item, is_wanted } => {
             let usual = if *file == PERMISSIONS { usual_list(key) } else { Vec::new() };

@@ -225,7 +225,8 @@ impl Query {
         room: usize,
     ) -> rusqlite::Result<Answer> {
         let (started, limit) = (Instant::now(), Duration::from_secs(self.seconds));
-        database.execute_batch("COMMIT")?;
+        // SQLite sorts in runs of the cache's size. Short ones stay in the processor's, and go to other threads.
+        database.execute_batch("COMMIT; PRAGMA cache_size = -4000")?;
         confine(database)?;
         database.progress_handler(10_000, Some(move || started.elapsed() > limit))?;
         let (mut statement, mut page) = (database.prepare(&self.sql)?, listing::page(room));

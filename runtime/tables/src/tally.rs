@@ -65,8 +65,10 @@ pub struct Tally {
     origin: f64,
     sum: f64,
     squares: f64,
-    /// By hash, the values whose hash ends in `rarity` zeros, and their counts.
-    distinct: HashMap<u64, (u64, Kept)>,
+    /// The counts of the hashes that end in `rarity` zeros. The values are apart, so that this stays in the cache.
+    distinct: HashMap<u64, u64>,
+    /// While `rarity` is zero, each hash with its value.
+    values: Vec<(u64, Kept)>,
     rarity: u32,
     /// The values of the rows whose lot ends in `thinning` zeros, with their lots and hashes.
     sample: Vec<(u64, u64, Kept)>,
@@ -91,7 +93,7 @@ impl Tally {
             self.draw(self.count, hash, value);
         }
         let is_counted = hash.trailing_zeros() >= self.rarity;
-        if is_counted && let Some((count, _)) = self.distinct.get_mut(&hash) {
+        if is_counted && let Some(count) = self.distinct.get_mut(&hash) {
             *count += 1;
             return;
         }
@@ -102,7 +104,8 @@ impl Tally {
             _ => {}
         }
         if is_counted {
-            self.distinct.insert(hash, (1, Kept::of(if self.rarity == 0 { value } else { Value::Null })));
+            self.distinct.insert(hash, 1);
+            self.values.extend((self.rarity == 0).then(|| (hash, Kept::of(value))));
             if self.distinct.len() > MOST_DISTINCT {
                 self.count_fewer();
             }
@@ -123,15 +126,12 @@ impl Tally {
 
     #[cold]
     fn count_fewer(&mut self) {
-        let mut all = Vec::from_iter(std::mem::take(&mut self.distinct));
-        if self.rarity == 0 {
-            // Until now the counts were all that was needed, so the sample starts from them.
-            all.sort_unstable_by_key(|(hash, _)| *hash);
-            let rows = all.iter().flat_map(|(hash, (count, value))| (0..*count).map(move |_| (*hash, value.value())));
-            rows.zip(1..).for_each(|((hash, value), number)| self.draw(number, hash, value));
-        }
+        let (counts, values) = (std::mem::take(&mut self.distinct), std::mem::take(&mut self.values));
+        // Until now the counts were all that was needed, so the sample starts from them.
+        let rows = values.iter().flat_map(|(hash, value)| (0..counts[hash]).map(move |_| (*hash, value.value())));
+        rows.zip(1..).for_each(|((hash, value), number)| self.draw(number, hash, value));
         self.rarity += 2;
-        self.distinct.extend(all.into_iter().filter(|(hash, _)| hash.trailing_zeros() >= self.rarity));
+        self.distinct.extend(counts.into_iter().filter(|(hash, _)| hash.trailing_zeros() >= self.rarity));
     }
 
     pub fn report(mut self, kind: Type) -> Map<String, serde_json::Value> {
@@ -157,9 +157,13 @@ impl Tally {
         }
         if !is_exact {
             self.distinct.clear();
-            self.sample.into_iter().for_each(|(_, hash, value)| self.distinct.entry(hash).or_insert((0, value)).0 += 1);
+            for (_, hash, value) in self.sample {
+                let count = self.distinct.entry(hash).or_default();
+                self.values.extend((*count == 0).then_some((hash, value)));
+                *count += 1;
+            }
         }
-        let mut counts: Vec<_> = self.distinct.values().map(|(count, value)| (*count, value.value())).collect();
+        let mut counts: Vec<_> = self.values.iter().map(|(hash, value)| (self.distinct[hash], value.value())).collect();
         let mut estimated = vec!["distinct"];
         if matches!(kind, Type::Integer(_) | Type::Float(_) | Type::Moment(..)) {
             counts.sort_unstable_by(|left, right| order(left.1, right.1));

@@ -137,6 +137,9 @@ pub struct Evidence {
     has_quoted: bool,
     has_stored_number: bool,
     lacks_century: bool,
+    /// Some number is like `3.10`, and some like `3.9`.
+    looks_like_versions: [bool; 2],
+    has_offset: bool,
     /// The first cell on which the two ways disagree.
     disputed: Option<String>,
     /// Values that are nothing like a number or a date, and the first that made the column text.
@@ -164,6 +167,8 @@ impl Evidence {
             has_quoted: false,
             has_stored_number: false,
             lacks_century: false,
+            looks_like_versions: [false; 2],
+            has_offset: false,
             disputed: None,
             words: 0,
             spoiler: None,
@@ -241,6 +246,14 @@ impl Evidence {
                     Value::Moment(date.at, date.clock)
                 }),
             };
+            match (value, text.as_bytes()) {
+                (Some(Value::Float(_)), [.., b'.', _, b'0']) => self.looks_like_versions[0] = true,
+                (Some(Value::Float(_)), [.., b'.', _]) => self.looks_like_versions[1] = true,
+                (Some(Value::Moment(_, Clock::Utc)), _) => {
+                    self.has_offset |= !["Z", "UTC", "+00:00", "+0000", "+00"].iter().any(|zero| text.ends_with(zero))
+                }
+                _ => {}
+            }
             if let Some(value) = value {
                 is_disputed |= *first.get_or_insert(value) != value;
                 ways |= self.note_value(value, way);
@@ -250,6 +263,20 @@ impl Evidence {
     }
 
     pub fn verdict(&self, habits: Habits) -> Verdict {
+        let verdict = self.typed(habits);
+        let loss = match verdict.kind {
+            Type::Float(_) if self.looks_like_versions == [true; 2] => {
+                Some("is read as numbers, where 3.10 is 3.1. If it holds versions, name it in `text`.")
+            }
+            Type::Moment(..) if self.has_offset => {
+                Some("is converted to UTC, which can change the day. To keep its local times, name it in `text`.")
+            }
+            _ => None,
+        };
+        Verdict { doubt: verdict.doubt.or(loss.map(str::to_owned)), ..verdict }
+    }
+
+    fn typed(&self, habits: Habits) -> Verdict {
         let sure = |kind| Verdict { kind, doubt: None, is_tentative: false };
         let text = |doubt: String, is_tentative| Verdict { kind: Type::Text, doubt: Some(doubt), is_tentative };
         let ways = if self.ways & habits.ways == 0 { self.ways } else { self.ways & habits.ways };

@@ -17,6 +17,8 @@ pub enum Clock {
     Utc,
 }
 
+// With a one-byte tag it is copied in unaligned pieces, which cost statistics a tenth of their time.
+#[repr(u64)]
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Value<'a> {
     Null,

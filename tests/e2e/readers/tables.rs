@@ -289,3 +289,11 @@ fn broken_files_bombs_and_secrets_cost_no_more_than_an_answer() {
     project.write("t", format!("a,b\n{} {token} end,{token}\n", "x".repeat(480)));
     assert_lacks(&client.call("table_read", json!({"path": "t"})).to_string(), "R4nd0m");
 }
+
+#[test]
+fn a_reading_that_merges_versions_or_moves_days_says_so() {
+    let project = crate::with_every_tool(crate::project());
+    project.write("a.csv", "python,at\n3.9,2024-01-01T00:30:00+02:00\n3.10,2024-01-01T12:00:00+02:00\n");
+    let said = project.mcp().text("table_query", json!({"path": "a.csv", "sql": "SELECT python, date(at) FROM data"}));
+    ["holds versions", "converted to UTC"].iter().for_each(|part| assert_has(&said, part));
+}

@@ -19,12 +19,7 @@ fn is_killed_at(project: &Scratch, point: usize, (tool, arguments): &(&str, Valu
         project.write_script(git.to_str().unwrap(), &script);
     }
     fs::write(count, format!("{point}\n")).unwrap();
-    let flags = arguments
-        .as_object()
-        .unwrap()
-        .iter()
-        .map(|(name, value)| format!("--{name}={}", crate::tool_examples::flag_value(value)));
-    let mut command = project.htx_command(&["task", tool]);
+    let (mut command, flags) = (project.htx_command(&[]), htx_testkit::examples::task_words(tool, arguments));
     let printed = Printed::of(command.args(flags).env("PATH", format!("{}:{path}", bin.display())), b"");
     printed.status == -1 || (printed.exits(0), false).1
 }

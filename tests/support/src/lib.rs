@@ -7,7 +7,7 @@ mod scratch;
 pub mod tasks;
 pub mod ui;
 
-pub use mcp::{Mcp, peak_memory_kb};
+pub use mcp::{Mcp, memory_kb, peak_memory_kb};
 pub use scratch::{Printed, Scratch, Snapshot};
 
 #[track_caller]

@@ -151,7 +151,11 @@ impl Drop for Mcp {
 
 /// The most memory that a running process has held. Linux only.
 pub fn peak_memory_kb(child: &Child) -> f64 {
+    memory_kb(child, "VmHWM:")
+}
+
+pub fn memory_kb(child: &Child, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.trim().trim_end_matches(" kB").parse().unwrap()
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use htx_core::tree::File;
 use htx_core::{Call, ReadPath};
-use htx_index::{Chance, Need, Sieve};
+use htx_index::{Chance, Need, Sieve, USUAL_KILOBYTES};
 use rayon::prelude::*;
 
 use super::Tally;
@@ -25,7 +25,12 @@ pub fn candidates<'a>(
     let (mut candidates, mut spared, mut last_folder) = (Vec::new(), Tally::default(), ("", true));
     let named = if input.path.shown() == "." { 0 } else { input.path.shown().len() };
     let need = Need::of_pattern(&input.pattern, input.regex, input.case_sensitive);
-    for (file, chance, kilobytes, is_an_assistants) in sieve.files(&need) {
+    let files;
+    (files, spared.scanned) = match wanted.is_none() && largest / 1024 >= USUAL_KILOBYTES.into() {
+        true => sieve.notable_files(&need),
+        false => (sieve.files(&need).collect(), 0),
+    };
+    for (file, chance, kilobytes, is_an_assistants) in files {
         let is_wanted = wanted.map_or(input.all || !is_an_assistants, |wanted| {
             let path = file.path.shown();
             let folder = &path[..path.rfind('/').unwrap_or(0)];

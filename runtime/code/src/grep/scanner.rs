@@ -40,6 +40,16 @@ fn anchor_of(pattern: &str) -> Option<String> {
     literals.max_by_key(String::len)
 }
 
+fn lines_beyond_ascii(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let found = Some(text::Encoding::ascii_valid_up_to(text)).filter(|found| *found < text.len())?;
+        let start = memchr::memrchr(b'\n', &text[..found]).unwrap_or(0);
+        let (line, rest) = text.split_at(memchr::memchr(b'\n', &text[found..]).map_or(text.len(), |end| found + end));
+        text = rest;
+        Some(&line[start..])
+    })
+}
+
 impl Query {
     pub fn new(pattern: &str, is_regex: bool, case_sensitive: bool) -> Result<Self> {
         if pattern.is_empty() || pattern.len() > LONGEST_PATTERN || pattern.contains('\n') {
@@ -71,10 +81,9 @@ impl Query {
     /// Whether no line beyond ASCII can match. In code those are mostly a few names in comments.
     fn meets_only_ascii(&self, text: &[u8]) -> bool {
         let is_elsewhere = |anchor: &String| {
-            let text = String::from_utf8_lossy(text);
             // Both ways, for the two letters that fold to `k` and `s`.
-            let lacks_it = |line: &str| !line.to_uppercase().to_lowercase().contains(anchor);
-            let mut unusual = text.split('\n').filter(|line| !line.is_ascii());
+            let lacks_it = |line: &[u8]| !String::from_utf8_lossy(line).to_uppercase().to_lowercase().contains(anchor);
+            let mut unusual = lines_beyond_ascii(text);
             unusual.by_ref().take(MOST_UNUSUAL_LINES).all(lacks_it) && unusual.next().is_none()
         };
         let is_utf16 = matches!(text, [0xfe | 0xff, ..]);
