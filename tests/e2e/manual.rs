@@ -122,7 +122,10 @@ fn each_command_and_flag_that_a_page_mentions_exists() {
         let is_name = |word: &&&str| word.starts_with(|first: char| first.is_ascii_lowercase());
         let command: Vec<_> = words.iter().take_while(is_name).take(2).copied().chain(["--help"]).collect();
         let help = project.ok(&command);
-        let flags = words.iter().map(|word| word.trim_matches(['[', ']', '…'])).filter(|word| word.starts_with("--") && !words.contains(&"ID"));
+        let flags = words
+            .iter()
+            .map(|word| word.trim_matches(['[', ']', '…']))
+            .filter(|word| word.starts_with("--") && !words.contains(&"ID"));
         flags.for_each(|flag| assert!(help.contains(flag), "htx {mention}"));
     }
 }

@@ -125,3 +125,25 @@ fn one_that_never_starts_delays_nothing_and_is_reported() {
     client.close_input();
     eventually("every process has gone", || !is_alive(&project));
 }
+
+#[test]
+fn a_server_of_the_newest_protocol_is_heard_when_its_tools_change() {
+    let (project, inner) = (crate::project(), crate::project());
+    // `htx` is that server, behind a filter that turns the earlier greeting away.
+    let refusal = r#"{"jsonrpc": "2.0", "id": ID, "error": {"code": -32601, "message": "no"}}"#;
+    let script = format!(
+        "import json, os, subprocess, sys\nfirst = sys.stdin.readline()\nif json.loads(first)['method'] == 'initialize':\n    \
+        sys.exit(print('{refusal}'.replace('ID', str(json.loads(first)['id']))))\n\
+        server = subprocess.Popen(['htx', 'mcp'], cwd={:?}, stdin=subprocess.PIPE, text=True, bufsize=1)\n\
+        server.stdin.write(first)\nfor line in sys.stdin: server.stdin.write(line)\n",
+        inner.root
+    );
+    let servers = json!({"servers": [{"name": "odd", "command": "python3", "args": ["server.py"]}]});
+    use_profile(project.write("server.py", script).write(SERVERS, servers.to_string()), ALL);
+    project.ok(&["trust", "--yes"]);
+    let client = std::cell::RefCell::new(project.mcp());
+    client.borrow_mut().text("external-odd-higpertext-status", json!({}));
+    let before = external(&mut client.borrow_mut()).len();
+    use_profile(&inner, "capabilities = ['common.smart-read']");
+    eventually("the list shrinks", || external(&mut client.borrow_mut()).len() < before);
+}

@@ -132,7 +132,7 @@ impl Tree {
 
     fn rebuild(&mut self, call: &Call<'_>) -> Result<()> {
         // Closing a watcher waits for the kernel.
-        self.watcher.take().map(|old| std::thread::spawn(|| drop(old)));
+        self.watcher.take().map(|old| std::thread::spawn(|| old));
         let failed = self.failed_to_watch.filter(|since| since.elapsed() < RETRY);
         let tries = is_lasting(call) && failed.is_none();
         let (watcher, version) = (tries.then(Watcher::of_contents).flatten(), next_version());

@@ -7,11 +7,11 @@ use std::time::Duration;
 use htx_core::policy::Policy;
 use htx_core::servers::VARIABLE;
 use htx_core::{execution, locked, text};
-use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient};
+use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio::io::AsyncReadExt;
 use tokio::sync::Notify;
 
@@ -153,4 +153,16 @@ pub async fn open(
         }
     }
     Err(first_error.unwrap_or_default())
+}
+
+/// From protocol 2026-07-28 on, a server tells of changes only those who ask. It never returns.
+pub async fn subscribe<T>(peer: &Peer<RoleClient>, list_changed: &Notify) -> T {
+    if peer.peer_info().is_some_and(|server| server.protocol_version >= ProtocolVersion::V_2026_07_28)
+        && let Ok(mut changes) = peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await
+    {
+        while let Ok(Some(_)) = changes.next().await {
+            list_changed.notify_one();
+        }
+    }
+    std::future::pending().await
 }

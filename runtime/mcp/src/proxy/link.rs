@@ -121,6 +121,7 @@ impl Keeping {
             }
         };
         tokio::select! {
+            never = connection::subscribe(&peer, &list_changed) => never,
             _ = running.waiting() => Err("has stopped".to_owned()),
             () = restart => Err("did not answer".to_owned()),
             never = listing => never,
