@@ -65,7 +65,9 @@ fn powershell_and_cmd_are_judged_by_what_they_would_do() {
     assert!(wrong.is_empty(), "{wrong}");
     assert_has(&verdict(&project, "pwsh -Command 'Remove-Item -Recurse ~'"), "sweeping-change");
     assert_has(&project.ok(&["explain", "--shell", "powershell", "gc .\\.env"]), "run: deny");
-    assert_ne!(verdict_on(&project, "PowerShell", &"(".repeat(100_000)), "allow");
+    for line in ["(".repeat(100_000), format!("$a = 1, 2; {}", "$a = $a, $a; ".repeat(60))] {
+        assert!(verdict_on(&project, "PowerShell", &line).starts_with("ask"));
+    }
 }
 
 #[test]

@@ -67,6 +67,7 @@ fn assert_no_crash(said: &str, input: &[u8]) {
 
 fn try_file(project: &Scratch, file: &str, tool: &str, arguments: Value) {
     let (original, mut client) = (std::fs::read(project.path(file)).unwrap(), project.mcp());
+    client.data(tool, arguments.clone());
     for bytes in mutants(&original) {
         project.write(file, &bytes);
         assert_no_crash(&format!("{file}: {}", client.call(tool, arguments.clone())), &bytes);
@@ -141,5 +142,20 @@ fn command_lines() {
         for bytes in mutants(line.as_bytes()) {
             assert_no_crash(&crate::hooks::verdict_on(&project, tool, &String::from_utf8_lossy(&bytes)), &bytes);
         }
+    }
+}
+
+#[test]
+fn patches() {
+    let project = crate::repository();
+    let mut client = project.with_a_bug().mcp();
+    client.data("agent_task_create", htx_testkit::tasks::goal("Fix the tax"));
+    client.data("agent_workspace_create", json!({"task_id": "t1"}));
+    let patch = "diff --git a/src/tax.sh b/src/tax.sh\n--- a/src/tax.sh\n+++ b/src/tax.sh\n@@ -1,2 +1,3 @@\n tax() {\n+  # a\n   echo $(($1 / 5))\n--- /dev/null\n+++ \"b/n w\"\n@@ -0,0 +1 @@\n+a\n\\ No newline at end of file\n";
+    client.data("agent_patch_apply", json!({"task_id": "t1", "patch": patch}));
+    for bytes in mutants(patch.as_bytes()) {
+        let result =
+            client.call("agent_patch_apply", json!({"task_id": "t1", "patch": String::from_utf8_lossy(&bytes)}));
+        assert_no_crash(&result.to_string(), &bytes);
     }
 }

@@ -80,8 +80,8 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>> {
         let is_header = |(from, to): &(&str, &str)| {
             !is_in_hunk
                 || from == to
-                || to.starts_with("b/")
-                || from.starts_with("a/")
+                || to.trim_start_matches('"').starts_with("b/")
+                || from.trim_start_matches('"').starts_with("a/")
                 || lines.get(place + 1).is_some_and(|next| next.starts_with("@@")) && !to.contains(' ')
         };
         if let Some((from, to)) = names.filter(is_header) {

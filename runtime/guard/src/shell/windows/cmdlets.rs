@@ -12,6 +12,8 @@ use super::values::{Argument, as_path};
 use crate::shell::words::Word;
 use crate::shell::{Shell, Stream};
 
+const STEPS_OF_A_LISTING: usize = 100;
+
 pub fn find(word: &str, dialect: Dialect) -> Option<&'static Cmdlet> {
     let name = word.to_lowercase();
     let own = match dialect {
@@ -169,6 +171,7 @@ impl Shell<'_, '_> {
 
     /// `Get-ChildItem`. Unless it is narrowed, it gives all that is in its folders.
     fn children(&mut self, starts: &[Word], mut bound: Bound) -> Stream {
+        self.steps += STEPS_OF_A_LISTING * starts.len();
         let has = |option: &str| bound.options.iter().any(|given| given.text == option);
         let (recurses, only_folders) = (has("-r"), has("-d"));
         let filters: Vec<_> = bound.paths(Slot::Filter).into_iter().map(|filter| filter.text).collect();

@@ -11,7 +11,7 @@ use syntax::{Dialect, Part, Script, Token};
 use values::{Argument, as_path};
 
 use super::words::Word;
-use super::{LONGEST_LINE, Shell, Stream};
+use super::{LONGEST_LINE, MOST_STEPS, Shell, Stream};
 
 /// Each is followed by a condition, a name or a block.
 const STATEMENTS: &str = "if elseif else while until do for foreach switch try catch finally function filter param begin process end trap class enum";
@@ -73,6 +73,9 @@ impl Shell<'_, '_> {
         }
         let is_call = matches!(first.as_str(), "&" | ".");
         let (arguments, files) = self.windows_arguments(&tokens[usize::from(is_call)..], dialect, input);
+        if self.steps > MOST_STEPS {
+            return self.deeper(|_| Stream::default());
+        }
         let is_expression = first.is_empty() || first.starts_with(['[', '-', '!', '+']) || first.parse::<f64>().is_ok();
         let output = match (dialect, arguments.as_slice()) {
             (_, [only, ..]) if only.is_code => only.clone().into_stream(),

@@ -69,7 +69,7 @@ fn member_of(value: &str, member: &str) -> String {
 
 /// The value of a lone argument or of texts joined by `+`. Any other expression is unknown.
 pub fn of_expression(arguments: Vec<Argument>) -> Stream {
-    let is_plus = |argument: &Argument| argument.is_bare && argument.items[0].text == "+";
+    let is_plus = |argument: &Argument| argument.is_bare && argument.items.first().is_some_and(|item| item.text == "+");
     let (count, is_sum) = (arguments.len(), arguments.iter().skip(1).step_by(2).all(is_plus));
     let values = arguments.into_iter().filter(|argument| !is_plus(argument)).map(Argument::into_stream);
     let all = values.fold(Stream::default(), Stream::then);
@@ -114,7 +114,9 @@ impl Shell<'_, '_> {
                     .extend([Argument::of(&Word::of(class)), self.value(std::slice::from_ref(given), dialect, input)]);
                 continue;
             }
-            let value = self.value(parts, dialect, input);
+            let value = self.deeper(|shell| shell.value(parts, dialect, input));
+            // A list can double with each statement.
+            self.steps += value.items.len();
             match (tokens[..index].last(), arguments.last_mut()) {
                 (Some(Token::Redirect { writes }), _) => {
                     let access = if *writes { Access::Write } else { Access::Read };
