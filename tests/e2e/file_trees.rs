@@ -178,3 +178,11 @@ fn the_trash_keeps_within_its_size_and_age() {
     assert_eq!(std::fs::read_dir(project.data_home().join("trash")).unwrap().count(), 1);
     assert!(project.has("huge"));
 }
+
+#[test]
+fn a_name_in_another_letter_case_is_not_overwritten() {
+    let project = crate::with_every_tool(crate::project());
+    project.write("a.txt", "lower").write("A.txt", "upper");
+    project.mcp().error("file_move", json!({"from": "a.txt", "to": "A.txt"}), "conflict");
+    assert_eq!(project.read("A.txt"), "upper");
+}

@@ -39,6 +39,26 @@ fn expect_new_name(call: &Call<'_>, from: &Place, to: &WritePath) -> Result<()> 
     expect_free(&from.path(), to)
 }
 
+/// The place of `to`, if it is only `from` in another letter case, on a filesystem that ignores that.
+fn respelled(from: &Place, to: &WritePath) -> Option<Place> {
+    let (to, folded) = (to.place().ok()?, |place: &Place| place.name.to_string_lossy().to_lowercase());
+    let is_alike =
+        to.folder.path == from.folder.path && to.name != from.name && folded(&to) == folded(from) && to.exists();
+    let alike = || {
+        from.folder
+            .entries()
+            .map(|all| all.iter().filter(|(name, _)| folded(&to.folder.place(name)) == folded(from)).count())
+    };
+    (is_alike && alike().is_ok_and(|count| count == 1)).then_some(to)
+}
+
+/// Some filesystems take a change of case for no change. The name in between is visible, so a kill loses nothing.
+fn respell(from: &Place, to: &Place) -> std::io::Result<()> {
+    let between = to.folder.place(Path::new(&to.name).with_added_extension("renaming"));
+    from.rename_to_new(&between)?;
+    between.rename_to_new(to).inspect_err(|_| drop(between.rename_to_new(from)))
+}
+
 /// The place of something that is about to leave its folder, which must be writable too.
 fn leaving(call: &Call<'_>, entry: &Entry) -> Result<Place> {
     staging::sweep();
@@ -83,13 +103,17 @@ impl FileCopy for Handlers {
 impl FileMove for Handlers {
     fn run(call: &Call<'_>, FileMoveInput { from, to }: FileMoveInput) -> Result<Reply<FileMoveOutput>> {
         let (_alone, top, policy) = (from.lock()?, &leaving(call, &from)?, call.policy()?);
-        expect_new_name(call, top, &to)?;
+        let respelled = respelled(top, &to);
+        respelled.is_none().then(|| expect_new_name(call, top, &to)).transpose()?;
         let rule = &|within: &Path, is_link| {
             policy.carrying(Some((&under(from.real(), within), Access::Write)), &under(to.real(), within), is_link)
         };
         let tree = Tree { call, top, action: format!("Moving `{}`", from.shown()), rule };
         let extent = tree.check()?;
-        tree.move_to(&to.new_place()?, &extent)?;
+        match respelled {
+            Some(place) => respell(top, &place).map_err(Failure::io("rename", from.shown()))?,
+            None => tree.move_to(&to.new_place()?, &extent)?,
+        }
         let summary = format!("Moved {} to {} ({extent}).", from.shown(), to.shown());
         Ok(Reply::new(summary, FileMoveOutput { files: extent.files as i64 }).with_body(""))
     }

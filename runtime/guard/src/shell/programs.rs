@@ -68,6 +68,7 @@ impl Shell<'_, '_> {
         let mut output = inner
             .or_else(|| self.builtin(&call, input))
             .unwrap_or_else(|| Stream { text: Some(UNKNOWN.into()), ..input.clone() });
+        output.makers.retain(|maker| *maker != call.name);
         output.makers.push(call.name.clone());
         for file in call
             .values_of(&call.known.output)
