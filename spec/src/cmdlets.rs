@@ -102,7 +102,11 @@ impl Cmdlet {
 
     pub fn slot_named(&self, given: &str) -> Option<Slot> {
         let mut slots = self.positions.iter().chain(&self.named).copied();
-        slots.find(|slot| !self.has_slash_options() && self.is_among(given, slot.names()))
+        slots.find(|slot| match self.has_slash_options() {
+            // As in `findstr /c:TEXT`.
+            true => (*slot, given) == (Slot::Pattern, "c"),
+            false => self.is_among(given, slot.names()),
+        })
     }
 
     pub fn takes_value(&self, given: &str) -> bool {
@@ -110,10 +114,12 @@ impl Cmdlet {
     }
 
     pub fn options_for<'s>(&'s self, given: &'s str) -> impl Iterator<Item = &'s str> {
+        let is_posix_recursion =
+            given == "recursive" || (given.contains('r') && given.chars().all(|letter| "rfvidap".contains(letter)));
         let is_meant = move |name: &str| match self.has_slash_options() {
             true => given.split('/').any(|part| part == name),
             // `rm -rf` is the POSIX program where PowerShell has no such alias.
-            false => name.starts_with(given) || (name == "recurse" && has_word("rf fr", given)),
+            false => name.starts_with(given) || (name == "recurse" && is_posix_recursion),
         };
         self.options.iter().filter(move |(name, _)| is_meant(name)).map(|(_, option)| option.as_str())
     }

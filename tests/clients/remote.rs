@@ -80,6 +80,13 @@ fn the_official_client_signs_in_and_refreshes_through_nginx_with_tls() {
 #[test]
 fn the_conformance_suite_passes() {
     let project = analyst();
+    let tool =
+        |(id, run)| format!("[[tool]]\nid = '{id}'\ndescription = 'For the suite.'\neffect = 'read'\nrun = {run}\n");
+    let tools = [("test_simple_text", "['echo', 'text']"), ("test_error_handling", "['false']")].map(tool);
+    project.write(".higpertext/tools/suite.toml", tools.concat());
+    project.write(".higpertext/profiles/suite.toml", "extends = ['analyst']\ncapabilities = ['test_*']");
+    project.ok(&["profile", "load", "suite"]);
+    project.ok(&["trust", "--yes"]);
     let server = project.serve(&[]);
     let proxy = Served::start(script(&project, "with-token.mjs").args([&server.origin, &project.token(&["suite"])]));
     let mut suite = project.command(packages().join("node_modules/.bin/conformance"));

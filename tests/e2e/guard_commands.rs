@@ -159,7 +159,16 @@ fn git_neither_shows_nor_adds_a_denied_file_unnamed() {
     let project = furnished();
     assert!(verdict(project.write("src/new.key", "x\n"), "git add -A").starts_with("ask"));
     assert!(verdict(project.write("certs/server.key", "new\n"), "git diff").starts_with("deny"));
-    for line in ["git add docs", "git diff src", "git diff --stat", "git diff HEAD~1..HEAD"] {
+    for line in ["git diff v1.0", "git diff --stat -p", "git diff -- :/", "git add :/", "git add '*'"] {
+        assert_ne!(verdict(&project, line), "allow", "{line}");
+    }
+    let diffs = ["src", "--stat", "HEAD~1..HEAD", "HEAD~1 HEAD", "--cached", "-- src/gone", "-- . ':!certs'"];
+    for line in diffs
+        .map(|rest| format!("git diff {rest}"))
+        .iter()
+        .map(String::as_str)
+        .chain(["git add docs", "git add -A -- . ':!*.key'"])
+    {
         assert_eq!(verdict(&project, line), "allow", "{line}");
     }
 }
@@ -193,6 +202,7 @@ fn a_denial_that_would_do_nothing_is_a_mistake_or_is_understood() {
     let rule = |prefix: &str| format!("[[command]]\nprefix = {prefix}\nverdict = 'deny'\n");
     project.write(PERMISSIONS, rule("['./deploy.sh']") + &rule("['make', 'ship ', '-auto-approve']"));
     ["sh deploy.sh", "make ship --auto-approve"].iter().for_each(|line| assert_ne!(verdict(&project, line), "allow"));
+    assert_eq!(verdict(&project, "python mkfs_test.py"), "allow");
     assert_has(&project.write(PERMISSIONS, "deny = ['$HOME/notes']").fails(&["check"]), "`~`");
     assert_has(&project.write(PERMISSIONS, "deny =\u{a0}['a']").fails(&["check"]), "U+00A0");
     assert_has(&project.ok(&["explain", "a.txt"]), "last accepted policy holds");

@@ -225,8 +225,16 @@ fn no_secret_spreads_into_files_that_get_committed() {
     project.write("CLAUDE.md", format!("Use {}\n", token(1))).write(".gitignore", "mine.md\n");
     assert_has(&project.ok(&["import"]), "holds a secret");
     assert_has(&project.write(".higpertext/rules/mine.md", "My own notes.\n").ok(&["init"]), "git ignores it");
-    project.ok(&["task", "common.memory-manager", "--action=a", "--status=success", "--notes=PGPASSWORD=hunter2 psql"]);
-    let all = format!("{:?}", project.remove("CLAUDE.md").remove(".higpertext/rules/mine.md").snapshot());
+    project.ok(&[
+        "task",
+        "common.memory-manager",
+        "--action=a",
+        "--status=success",
+        "--notes=PGPASSWORD=hunter2 psql; mysql -u root -phunter2 and gcc -pthread -u 1:1",
+    ]);
+    assert_has(&format!("{:?}", project.snapshot()), "gcc -pthread -u 1:1");
+    project.write(".gitignore", "rules/\n").write(".higpertext/rules/other.md", "My own notes.\n").ok(&["render"]);
+    let all = format!("{:?}", project.remove("CLAUDE.md").remove(".higpertext/rules").snapshot());
     [token(1).as_str(), "My own notes", "hunter2"].iter().for_each(|secret| assert_lacks(&all, secret));
     let server =
         json!({"name": "a", "url": "https://a.example", "proxy": false, "headers": {"Authorization": token(2)}});

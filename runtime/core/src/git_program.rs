@@ -51,14 +51,16 @@ impl Configured {
         self
     }
 
-    /// [`reading`], with these settings. Unlike `-c`, variables can name a key that has a `=` in it.
+    /// [`reading`], with these settings. Only variables can name a key with a `=` in it, and git before 2.31 ignores them.
     pub fn command(&self, folder: &Path) -> Command {
-        let mut git = reading(folder);
+        let (mut git, (odd, plain)) =
+            (reading(folder), self.0.iter().partition::<Vec<_>, _>(|(key, _)| key.contains('=')));
+        git.args(plain.iter().flat_map(|(key, value)| ["-c".to_owned(), format!("{key}={value}")]));
         let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        for (index, (key, value)) in (inherited..).zip(&self.0) {
+        for (index, (key, value)) in (inherited..).zip(odd) {
             git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+            git.env("GIT_CONFIG_COUNT", (index + 1_usize).to_string());
         }
-        git.env("GIT_CONFIG_COUNT", (inherited + self.0.len()).to_string());
         git
     }
 }

@@ -118,7 +118,8 @@ impl Sources {
         self.folders.push((path, names.clone()));
         let prefix = format!("{relative}/");
         names.retain(|name| self.pending.is_empty() || self.pending.get(&format!("{prefix}{name}")) != Some(&None));
-        names.retain(|name| self.hidden.is_empty() || !self.hidden.contains(&format!("{prefix}{name}")));
+        let is_in = |path: &str, hidden: &String| path == hidden || (hidden.ends_with('/') && path.starts_with(hidden));
+        names.retain(|name| !self.hidden.iter().any(|hidden| is_in(&format!("{prefix}{name}"), hidden)));
         let pending =
             self.pending.range(prefix.clone()..).map_while(|(path, file)| Some((path.strip_prefix(&prefix)?, file)));
         names.extend(

@@ -43,12 +43,17 @@ impl Judge<'_> {
         }
     }
 
-    /// A denied file under `given` that git would show as changed, or with `is_new` would start to track.
-    pub(crate) fn pending_denial(&self, folder: &Path, given: &str, is_new: bool) -> Option<(String, Decision)> {
+    /// A denied file under `given` that is new or has changed, and that `is_reached` by its state and path.
+    pub(crate) fn pending_denial(
+        &self,
+        folder: &Path,
+        given: &str,
+        is_reached: impl Fn(&str, &str) -> bool,
+    ) -> Option<(String, Decision)> {
         let closed = self.closed_under(folder, given, Access::Read);
         let closed: Vec<_> = closed.iter().map(String::as_str).collect();
         let top = self.engine.project.checkout().filter(|_| !closed.is_empty())?;
-        let (_, path) = changes(folder, &closed).into_iter().find(|(state, _)| state.starts_with('?') == is_new)?;
+        let (_, path) = changes(folder, &closed).into_iter().find(|(state, path)| is_reached(state, path))?;
         self.decision_on(top, &path, Access::Read).map(|decision| (path, decision))
     }
 

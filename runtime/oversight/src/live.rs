@@ -115,7 +115,7 @@ fn prepare(engine: &Engine, adapter: &Adapter, scratch: &Project) -> Result<()> 
         Err(_) => fs::remove_file(scratch.root.join(file)).map_err(Failure::io("remove", file))?,
         Ok(bytes) if Path::new(file).extension().is_some_and(|extension| extension == "json") => {
             let mut settings = Document::json(file, &text::decode(&bytes))?.value();
-            keep_only_ours(&mut settings);
+            keep_only_ours(&mut settings, &render::hook_lines(adapter));
             put(file, settings.to_string().as_bytes())?;
         }
         // Code cannot be sifted. A difference from ours shows above, as drift.
@@ -131,25 +131,23 @@ fn prepare(engine: &Engine, adapter: &Adapter, scratch: &Project) -> Result<()> 
     put(".higpertext/rules/.keep", b"")
 }
 
-fn keep_only_ours(value: &mut Value) {
+fn keep_only_ours(value: &mut Value, lines: &[Value]) {
     let is_foreign = |entry: &Value| {
-        let is_ours = |command: &str| {
-            command == "htx" || command.starts_with("htx hook ") || command.starts_with("if command -v htx ")
-        };
+        let runs = ["command", "commandWindows", "bash", "powershell", "exec"].iter().filter_map(|key| entry.get(key));
         ["url", "httpUrl"].iter().any(|key| entry.get(key).is_some())
-            || entry.get("command").is_some_and(|command| !command.as_str().is_some_and(is_ours))
+            || runs.into_iter().any(|line| line != "htx" && !lines.contains(line))
     };
     match value {
         Value::Array(items) => {
             items.retain(|item| !is_foreign(item));
-            items.iter_mut().for_each(keep_only_ours);
+            items.iter_mut().for_each(|inner| keep_only_ours(inner, lines));
         }
         Value::Object(fields) => {
             let endings = ["helper", "command", "refresh", "export", "plugins", "marketplaces", "env"];
             fields.retain(|key, field| {
                 !is_foreign(field) && (key == "command" || !endings.iter().any(|end| key.to_lowercase().ends_with(end)))
             });
-            fields.values_mut().for_each(keep_only_ours);
+            fields.values_mut().for_each(|inner| keep_only_ours(inner, lines));
         }
         _ => {}
     }

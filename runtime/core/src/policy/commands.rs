@@ -15,6 +15,10 @@ pub fn decide(rules: &[CommandRule], argv: &[impl AsRef<str>]) -> Option<Decisio
     Decision::strictest([own, strictest(&COMMAND_RULES.fixed, &command), default].into_iter().flatten())
 }
 
+pub fn by_own(rules: &[CommandRule], argv: &[impl AsRef<str>]) -> Option<Decision> {
+    strictest(rules, &Parsed::new(argv, &PROGRAMS))
+}
+
 fn strictest(rules: &[CommandRule], command: &Parsed<'_>) -> Option<Decision> {
     Decision::strictest(rules.iter().filter_map(|rule| {
         let verdict = match (rule.fit(command), rule.verdict) {

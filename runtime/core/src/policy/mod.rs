@@ -243,6 +243,11 @@ impl Policy {
         self.by_layer(|layer| commands::decide(&layer.permissions.commands, argv))
     }
 
+    /// The same for a script, of which the built-in rules say nothing, whatever its name.
+    pub fn script(&self, argv: &[impl AsRef<str>]) -> Option<Decision> {
+        self.by_layer(|layer| commands::by_own(&layer.permissions.commands, argv))
+    }
+
     fn layers(&self) -> impl Iterator<Item = &Layer> {
         std::iter::once(&self.current).chain(&self.held)
     }

@@ -1,5 +1,9 @@
 //! Passwords on a command line. People choose them, so only their place gives them away.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::MASK;
 
 const NAMES: [&str; 6] = ["password", "passwd", "_pwd", "secret", "token", "_key"];
@@ -11,16 +15,6 @@ pub fn is_name(word: &str) -> bool {
 
 /// For a log, where masking too much costs little.
 pub fn mask(line: &str) -> String {
-    mask_named(line, is_name)
-}
-
-/// For text that is kept for its meaning, where `cache_key=user` must stay.
-pub fn mask_plain_ones(text: &str) -> String {
-    let is_password = |word: &str| NAMES[..3].iter().any(|name| word.to_ascii_lowercase().ends_with(name));
-    text.split_inclusive('\n').map(|line| mask_named(line, is_password)).collect()
-}
-
-fn mask_named(line: &str, is_name: fn(&str) -> bool) -> String {
     let (mut previous, has_client) = ("", ["mysql", "mariadb", "sshpass"].iter().any(|client| line.contains(client)));
     let mask_word = |piece| {
         let word = str::trim_end(piece);
@@ -36,4 +30,13 @@ fn mask_named(line: &str, is_name: fn(&str) -> bool) -> String {
         if kept == word.len() { piece.to_owned() } else { format!("{}{MASK}{}", &word[..kept], &piece[word.len()..]) }
     };
     line.split_inclusive(char::is_whitespace).map(mask_word).collect()
+}
+
+/// For text that is kept for its meaning, so only what can hardly be anything else.
+pub fn mask_plain_ones(text: &str) -> String {
+    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+        let mysql = r"\b(?:mysql|mariadb)\w*(?: +-[A-Za-z](?: +[\w.]+|[\w.]*))*? +-p";
+        crate::text::pattern(&format!(r"(\b[A-Z_]*(?:PASSWORD|PASSWD|_PWD)=|--password=|{mysql})[^\s$<\[`][^\s`]*"))
+    });
+    PLACES.replace_all(text, format!("${{1}}{MASK}")).into_owned()
 }

@@ -40,7 +40,11 @@ impl Shell<'_, '_> {
         let is_stated = stated.is_some();
         // A rule about `./deploy.sh` also holds for `sh deploy.sh`.
         if !is_stated && script.is_some() && call.role != Role::Evaluates {
-            self.by_command_rules(call.rest);
+            let words: Vec<_> = call.rest.iter().map(|word| word.text.as_str()).collect();
+            let objection = self.judge.policy.script(&words).filter(|decision| decision.verdict != Verdict::Allow);
+            objection
+                .into_iter()
+                .for_each(|decision| self.judge.note(decision, || super::programs::running(call.rest)));
         }
         let code = match (stated, script) {
             _ if call.role == Role::Evaluates => Some(call.operands.iter().fold(Word::default(), |all, word| Word {

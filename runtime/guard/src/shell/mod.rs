@@ -4,6 +4,7 @@ mod builtins;
 mod code;
 mod find;
 mod invocation;
+mod pending;
 mod programs;
 pub mod windows;
 mod words;

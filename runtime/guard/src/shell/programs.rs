@@ -17,7 +17,7 @@ use crate::judge::{Search, fits_any};
 /// What changes a checkout or its history without naming a file.
 const CHANGING_GIT: &str = "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch update-ref";
 
-fn running(argv: &[Word]) -> String {
+pub fn running(argv: &[Word]) -> String {
     format!("Running `{}`", argv.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "))
 }
 
@@ -135,7 +135,7 @@ impl Shell<'_, '_> {
                 self.judge.stash(call.has("-u -a --include-untracked --all"))
             }
             Role::Searches => self.search(call),
-            Role::Compares | Role::Stages => self.pending(call),
+            Role::Compares | Role::Stages => self.pending(call, argv),
             Role::Writes => files.iter().for_each(|file| self.touch(file, Access::Write)),
             Role::Removes => {
                 for file in files {
@@ -206,39 +206,6 @@ impl Shell<'_, '_> {
                     );
                 }
             }
-        }
-    }
-
-    /// `git diff` and `git add` reach the files in a folder without naming them.
-    fn pending(&mut self, call: &Invocation<'_>) {
-        self.mentions(call);
-        let named: Vec<_> =
-            call.files().iter().map(|file| file.text.as_str()).filter(|path| self.absolute(path).exists()).collect();
-        let (stages, whole) =
-            (call.role == Role::Stages, htx_core::project::slashed(&self.judge.engine.project.root).into_owned());
-        // A range of commits leaves the working tree out.
-        let takes_all = named.is_empty()
-            && if stages {
-                call.has("-A --all")
-            } else {
-                !call.files().iter().any(|word| word.text.contains([':', '.']))
-            };
-        let folder = &self.state.folder;
-        let mut starts = named.into_iter().chain(takes_all.then_some(whole.as_str()));
-        match starts
-            .find_map(|start| self.judge.pending_denial(folder, start, stages))
-            .filter(|_| !self.judge.is_confined)
-        {
-            Some((path, decision)) if stages => {
-                let reason = format!("{} Put it in .gitignore, or name the files to add.", decision.reason);
-                self.judge.object(Verdict::Ask, &decision.rule, format!("Adding `{path}` to git"), &reason);
-            }
-            Some((path, decision)) => {
-                let reason =
-                    format!("{} Name the files to compare, or use git-diff, which skips such files.", decision.reason);
-                self.judge.object(Verdict::Deny, &decision.rule, format!("A diff that would show `{path}`"), &reason);
-            }
-            None => {}
         }
     }
 

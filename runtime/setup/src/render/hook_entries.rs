@@ -67,3 +67,14 @@ pub fn of(adapter: &Adapter, requires_htx: bool) -> Vec<Value> {
     };
     adapter.hooks.events.iter().map(entry).collect()
 }
+
+/// Every line that `adapter` could be given, whatever the profile says.
+pub fn lines(adapter: &Adapter) -> Vec<Value> {
+    let entries = [true, false].map(|requires_htx| of(adapter, requires_htx)).concat();
+    let fields = entries.iter().filter_map(Value::as_object).flatten();
+    fields
+        .map(|(_, field)| field)
+        .filter(|field| field.as_str().is_some_and(|line| line.contains("htx hook ")))
+        .cloned()
+        .collect()
+}

@@ -14,6 +14,7 @@ mod views;
 use std::collections::BTreeSet;
 
 pub use consent::Consent;
+pub use hook_entries::lines as hook_lines;
 use htx_core::sources::Sources;
 use htx_core::{Catalog, Code, Failure, Result, team_hooks};
 use htx_spec::adapter::{Adapter, Feature};

@@ -4,21 +4,19 @@ use base64::Engine;
 use htx_spec::commands::has_word;
 
 use super::syntax::Dialect;
+use super::values::as_path;
 use crate::shell::words::Word;
 use crate::shell::{Shell, Stream};
 
 /// Options of `powershell` and `pwsh` whose value is no code. Each may be cut short.
-const WITH_VALUE: [&str; 9] = [
-    "executionpolicy",
-    "ep",
-    "windowstyle",
-    "workingdirectory",
-    "wd",
-    "inputformat",
-    "outputformat",
-    "version",
-    "configurationname",
-];
+const WITH_VALUE: [&str; 7] =
+    ["executionpolicy", "ep", "windowstyle", "inputformat", "outputformat", "version", "configurationname"];
+
+/// To PowerShell, `/tmp/a.ps1` is a script.
+fn is_option(word: &str, dialect: Dialect) -> bool {
+    word.starts_with('-')
+        || word.strip_prefix('/').is_some_and(|rest| dialect == Dialect::Cmd || !rest.contains(['/', '.']))
+}
 
 fn decoded(encoded: &Word) -> Word {
     let bytes = base64::prelude::BASE64_STANDARD.decode(&encoded.text);
@@ -28,8 +26,12 @@ fn decoded(encoded: &Word) -> Word {
 
 impl Shell<'_, '_> {
     pub(in crate::shell) fn windows_shell(&mut self, arguments: &[Word], dialect: Dialect, input: &Stream) -> Stream {
+        self.apart(|shell| shell.follow_start(arguments, dialect, input))
+    }
+
+    fn follow_start(&mut self, arguments: &[Word], dialect: Dialect, input: &Stream) -> Stream {
         let mut rest = arguments;
-        while let Some((first, after)) = rest.split_first().filter(|(first, _)| first.text.starts_with(['-', '/'])) {
+        while let Some((first, after)) = rest.split_first().filter(|(first, _)| is_option(&first.text, dialect)) {
             let option = first.text.trim_start_matches(['-', '/']).to_lowercase();
             let is = |name: &str| !option.is_empty() && name.starts_with(&option);
             rest = after;
@@ -38,7 +40,11 @@ impl Shell<'_, '_> {
                 (Dialect::Cmd, _) => {}
                 _ if is("command") => break,
                 (_, Some(code)) if is("encodedcommand") || option == "ec" => {
-                    return self.apart(|shell| shell.windows_code(&decoded(code), dialect, input));
+                    return self.windows_code(&decoded(code), dialect, input);
+                }
+                (_, Some(folder)) if option == "wd" || (option.len() > 1 && is("workingdirectory")) => {
+                    self.change_folder(&folder.with_text(&as_path(&folder.text)));
+                    rest = &after[1..];
                 }
                 _ if WITH_VALUE.iter().any(|name| is(name)) => rest = after.get(1..).unwrap_or_default(),
                 _ => {}
@@ -55,7 +61,7 @@ impl Shell<'_, '_> {
             (true, true) => (Word::from_stream(input.clone()), &Stream::default()),
             _ => (Word { makers: rest.iter().flat_map(|word| word.makers.clone()).collect(), ..Word::of(text) }, input),
         };
-        self.apart(|shell| shell.windows_code(&code, dialect, input))
+        self.windows_code(&code, dialect, input)
     }
 
     pub(super) fn windows_code(&mut self, code: &Word, dialect: Dialect, input: &Stream) -> Stream {
